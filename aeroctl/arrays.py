@@ -1,0 +1,17 @@
+"""The array type that the package passes around, and helpers for polylines."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+
+def arc_lengths(points: Array) -> Array:
+    """Distance along the polyline from its first point to each point."""
+    return np.concatenate([[0.0], np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1))])
+
+
+def points_at(points: Array, distances: Array) -> Array:
+    """The points at these distances along the polyline, clamped to its ends."""
+    lengths = arc_lengths(points)
+    return np.column_stack([np.interp(distances, lengths, axis) for axis in points.T])

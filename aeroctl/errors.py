@@ -1,0 +1,17 @@
+"""The errors that a user can cause. Each message is one line: the cause, then the remedy."""
+
+
+class Error(Exception):
+    """Base of every error that aeroctl raises on purpose."""
+
+
+class CurveError(Error):
+    """The points do not describe a curve."""
+
+
+class RouteError(Error):
+    """The robot cannot fly this curve at this speed."""
+
+
+class PolicyError(Error):
+    """A policy cannot be read or written, or does not suit the robot."""

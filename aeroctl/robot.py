@@ -1,0 +1,144 @@
+"""The robot description that both the controller and the simulator read.
+
+SI units. Body frame: forward, left, up. Joint triples are yaw, shoulder, elbow.
+`robots/reference.toml` explains each field.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from aeroctl.files import NonNegative, PathLike, Positive, Real, Record, read_toml
+
+FORMAT_VERSION = 1
+MAX_ROTORS = 8
+
+Reals = tuple[Real, Real, Real]
+Positives = tuple[Positive, Positive, Positive]
+NonNegatives = tuple[NonNegative, NonNegative, NonNegative]
+
+
+class Base(Record, frozen=True):
+    mass: Positive
+    inertia: Positives
+    foot_depth: Positive
+
+
+class Rotors(Record, frozen=True):
+    positions: Annotated[
+        tuple[tuple[Real, Real], ...], msgspec.Meta(min_length=4, max_length=MAX_ROTORS)
+    ]
+    spins: tuple[Literal[-1, 1], ...]
+    radius: Positive
+    min_thrust: NonNegative
+    max_thrust: Positive
+    lag: Positive
+    moment_per_thrust: Positive
+
+    def __post_init__(self) -> None:
+        if len(self.spins) != len(self.positions):
+            raise ValueError("spins needs one entry for each of positions")
+        if self.min_thrust >= self.max_thrust:
+            raise ValueError("min_thrust must be below max_thrust")
+
+
+class Link(Record, frozen=True):
+    length: Positive
+    mass: Positive
+    centre: Positive
+    inertia_along: Positive
+    inertia_across: Positive
+
+    def __post_init__(self) -> None:
+        if self.centre > self.length:
+            raise ValueError("centre must lie within length")
+        if self.inertia_along > 2 * self.inertia_across:
+            raise ValueError("no body has inertia_along over twice its inertia_across")
+
+
+class Arm(Record, frozen=True):
+    mount_height: Positive
+    yaw_mass: Positive
+    yaw_inertia: Positive
+    link_radius: Positive
+    min_angle: Reals
+    max_angle: Reals
+    stow: Reals
+    max_torque: Positives
+    rotor_inertia: NonNegatives
+    viscous_friction: NonNegatives
+    coulomb_friction: NonNegatives
+    torque_lag: Positive
+    upper: Link
+    fore: Link
+
+    def __post_init__(self) -> None:
+        for low, stow, high in zip(self.min_angle, self.stow, self.max_angle, strict=True):
+            if not (low <= stow <= high and low < high):
+                raise ValueError("each joint needs min_angle <= stow <= max_angle")
+        if self.max_angle[2] >= 0:
+            raise ValueError("the elbow's max_angle must be negative: the arm works elbow up")
+
+
+class Tool(Record, frozen=True):
+    standoff: Positive
+
+
+class Autopilot(Record, frozen=True):
+    position_gain: Positives
+    velocity_gain: Positives
+    velocity_integral_gain: NonNegatives
+    attitude_gain: Positives
+    rate_gain: Positives
+    rate_integral_gain: NonNegatives
+    max_yaw_moment: Positive
+
+
+class Sensors(Record, frozen=True):
+    position: Positive
+    attitude: Positive
+    velocity: Positive
+    body_rate: Positive
+    joint_rate: Positive
+    joint_steps: Annotated[int, msgspec.Meta(gt=0, le=1 << 30)]
+
+
+class Robot(Record, frozen=True):
+    """A multirotor with an overhead three-joint arm."""
+
+    format_version: int
+    name: str
+    period: Annotated[float, msgspec.Meta(ge=0.002, le=0.02)]
+    base: Base
+    rotors: Rotors
+    arm: Arm
+    tool: Tool
+    autopilot: Autopilot
+    sensors: Sensors
+
+    def __post_init__(self) -> None:
+        if self.format_version != FORMAT_VERSION:
+            raise ValueError(f"this aeroctl reads format_version {FORMAT_VERSION} only")
+        if min(self.base.inertia) + sorted(self.base.inertia)[1] < max(self.base.inertia):
+            raise ValueError("no body has one base.inertia over the sum of the other two")
+        if len(self.rotors.positions) * self.rotors.max_thrust < 1.3 * 9.81 * self.mass:
+            raise ValueError("rotors.max_thrust must lift at least 1.3 times the whole mass")
+
+    @property
+    def mass(self) -> float:
+        """Of the base and the arm together, kg."""
+        return self.base.mass + self.arm.yaw_mass + self.arm.upper.mass + self.arm.fore.mass
+
+
+@cache
+def _reference() -> Robot:
+    return read_toml(Path(__file__).parent / "robots" / "reference.toml", Robot)
+
+
+def load_robot(source: Robot | PathLike | None = None) -> Robot:
+    """The robot in a TOML file; the reference robot for None."""
+    if source is None:
+        return _reference()
+    return source if isinstance(source, Robot) else read_toml(source, Robot)

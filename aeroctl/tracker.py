@@ -1,0 +1,135 @@
+"""The controller: one call a tick, from an observation to a command."""
+
+import math
+import warnings
+from numbers import Integral, Real
+from operator import attrgetter
+from typing import Any, Literal
+
+from aeroctl import _core
+from aeroctl.curve import Curve
+from aeroctl.errors import CurveError, Error, PolicyError
+from aeroctl.files import PathLike
+from aeroctl.messages import Command, Observation
+from aeroctl.policy import Policy, load_policy, shipped_policy
+from aeroctl.robot import Robot, load_robot
+from aeroctl.route import plan_route
+from aeroctl.tuning import Tuning
+
+Beam = Literal["adaptive", "nominal"] | tuple[int, int]
+
+_NAMED_BEAMS = {"adaptive": (-1, -1), "nominal": (0, 0)}
+_readings = attrgetter(
+    "time", "joints", "joint_rates", "pose_time", "position", "attitude", "velocity", "body_rates"
+)
+
+
+class Tracker:
+    """Keeps the arm's tip on `curve` at `speed` m/s: approach, track, retreat and stow.
+
+    It starts at its first step, from any clear hover and any arm pose. `robot` and `policy` are
+    files or loaded objects; by default the reference robot and the shipped policy. `beam` is
+    "adaptive", a fixed (width, depth), or "nominal" for the law alone. `budget` is the seconds
+    after which a step starts no further depth of search; None never cuts it short.
+
+    Raises `aeroctl.Error` if the robot cannot fly the curve or the policy does not suit the robot.
+    """
+
+    def __init__(
+        self,
+        curve: Curve,
+        speed: float = 0.3,
+        *,
+        robot: Robot | PathLike | None = None,
+        policy: Policy | PathLike | None = None,
+        beam: Beam = "adaptive",
+        budget: float | None = None,
+        tuning: Tuning | None = None,
+    ) -> None:
+        if not isinstance(curve, Curve):
+            raise CurveError(f"the curve is a {type(curve).__name__}; wrap it in aeroctl.Curve")
+        self.curve = curve
+        self.robot = load_robot(robot)
+        self.route = plan_route(curve, speed, self.robot)
+        self._beam = _beam_size(beam)
+        self._budget = math.inf if budget is None else _checked_budget(budget)
+        self.policy = _policy_for(self.robot, policy, wanted=beam != "nominal")
+        self.planner = self.policy and self.policy.planner()
+        self.kernel = _core.Tracker(self.robot, tuning or Tuning(), self.route, self.planner)
+        self._stops: tuple[str, ...] = ()
+
+    def step(
+        self, observation: Observation, *, budget: float | None = None, beam: Beam | None = None
+    ) -> Command:
+        """One control tick. `budget` and `beam` replace the tracker's for this tick alone.
+
+        Bad sensor values never raise: a brief glitch is ridden out and a lasting one aborts.
+        """
+        width, depth = self._beam if beam is None else _beam_size(beam)
+        seconds = self._budget if budget is None else _checked_budget(budget)
+        try:
+            return self._command(self.kernel.step(_readings(observation), width, depth, seconds))
+        except (ValueError, AttributeError) as error:
+            raise Error(f"bad observation: {error}; see aeroctl.Observation") from error
+
+    def stop(self, reason: str = "requested") -> None:
+        """Turns the tool off, retreats and stows. Any thread or signal handler may call it."""
+        self._stops = self._stops or (f"stopped: {reason}",)
+        self.kernel.stop()
+
+    def sense(self, observation: Observation) -> bool:
+        """The first half of a step, for learners. True if the tip law is in charge."""
+        return self.kernel.sense(_readings(observation))
+
+    def act(self, residual: Any) -> Command:
+        """The second half: adds these three torques to the nominal law's, ahead of the guard."""
+        return self._command(self.kernel.act(residual))
+
+    def _command(self, fields: tuple[Any, ...]) -> Command:
+        torque, position, velocity, yaw, tool, phase, bits, beam, stowed = fields
+        faults = self._stops
+        if bits:
+            faults += tuple(name for bit, name in enumerate(_core.FAULTS) if bits >> bit & 1)
+        return Command(
+            torque, position, velocity, yaw, tool, _core.PHASES[phase], faults, beam, stowed
+        )
+
+
+def _beam_size(beam: Beam) -> tuple[int, int]:
+    match beam:
+        case str() if beam in _NAMED_BEAMS:
+            return _NAMED_BEAMS[beam]
+        case (Integral() as width, Integral() as depth) if (
+            1 <= width <= _core.MAX_WIDTH and 1 <= depth <= _core.MAX_DEPTH
+        ):
+            return int(width), int(depth)
+    raise Error(
+        f'the beam is {beam!r}; give "adaptive", "nominal", or (width, depth) '
+        f"from (1, 1) to ({_core.MAX_WIDTH}, {_core.MAX_DEPTH})"
+    )
+
+
+def _checked_budget(budget: float) -> float:
+    """A budget that is already spent is no mistake: a late loop passes one."""
+    if not isinstance(budget, float | Real) or math.isnan(budget):
+        raise Error(f"the budget is {budget!r}; give seconds, or None")
+    return max(float(budget), 0.0)
+
+
+def _policy_for(robot: Robot, source: Policy | PathLike | None, *, wanted: bool) -> Policy | None:
+    policy = shipped_policy() if source is None else load_policy(source)
+    mismatch = policy.mismatch(robot)
+    if mismatch is None:
+        return policy
+    if source is not None:
+        raise PolicyError(
+            f"policy {policy.name} does not suit robot {robot.name!r}: {mismatch}; "
+            "train one for this robot, or name none to fly the nominal law"
+        )
+    if wanted:
+        warnings.warn(
+            f"flying the nominal law, as the shipped policy does not suit robot {robot.name!r}: "
+            f"{mismatch}",
+            stacklevel=3,
+        )
+    return None

@@ -1,0 +1,83 @@
+#include "estimation/screen.hpp"
+
+#include "estimation/estimator.hpp"
+
+namespace aeroctl {
+namespace {
+
+constexpr double kShortestTick = 1e-6;    // s
+constexpr double kMaxJointRate = 20;      // rad/s
+constexpr double kMaxJointSurge = 400;    // rad/s^2
+constexpr double kJointOvertravel = 0.2;  // rad
+constexpr double kMaxStampLead = 0.02;    // s that a pose may claim to be from the future
+
+// False for NaN, as every comparison with it is.
+bool within(const Vec3& value, double limit) { return (value.array().abs() <= limit).all(); }
+
+}  // namespace
+
+Clock::Verdict Clock::read(double time) {
+  const auto usual = [](double gap) { return gap >= kShortestTick && gap <= kMaxGlitch; };
+  const double gap = time - last_good_;
+  const bool first = std::isnan(last_good_) && std::isfinite(time);
+  // One wild reading is a glitch; a second that follows from it means that time really jumped.
+  const bool jumped = std::abs(gap) > kMaxGlitch && usual(time - last_read_);
+  last_read_ = time;
+  const bool good = first || usual(gap);
+  if (!good && !jumped && ++glitches_ * period_ < kMaxGlitch) return kGlitch;
+  if (good || jumped) {
+    last_good_ = time;
+    glitches_ = 0;
+  }
+  step_ = usual(gap) ? gap : period_;
+  now_ += step_;
+  return good ? kAdvanced : kBroken;
+}
+
+bool JointScreen::accepts(const JointReading& reading, double now) {
+  const Vec3 inside = reading.angles.cwiseMax(robot_.min_angle).cwiseMin(robot_.max_angle);
+  if (!within(reading.angles - inside, kJointOvertravel) || !within(reading.rates, kMaxJointRate)) {
+    return false;
+  }
+  if (last_) {
+    const double dt = now - accepted_at_;
+    const Vec3 expected = last_->angles + dt * last_->rates;
+    if (!within(reading.angles - expected, 0.02 + 0.5 * kMaxJointSurge * dt * dt) ||
+        !within(reading.rates - last_->rates, 1 + kMaxJointSurge * dt)) {
+      return false;
+    }
+    // Readings that claim motion and yet never change are frozen.
+    if (reading.angles == last_->angles && reading.rates == last_->rates) {
+      if (!within(reading.rates * (now - changed_at_), 2 * robot_.joint_step)) return false;
+    } else {
+      changed_at_ = now;
+    }
+  } else {
+    changed_at_ = now;
+  }
+  last_ = reading;
+  accepted_at_ = now;
+  return true;
+}
+
+std::optional<Pose> PoseScreen::accept(const Observation& observation, double now) {
+  Pose pose = observation.pose;
+  const double age = observation.time - pose.time;
+  const bool sane = age >= -kMaxStampLead && age <= Estimator::kMaxPoseAge &&
+                    within(pose.position, 1e8) && std::abs(pose.attitude.norm() - 1) < 0.1 &&
+                    within(pose.velocity, 30) && within(pose.body_rates, 20);
+  if (!sane) return std::nullopt;
+  if (last_) {
+    const bool stale = pose.time <= last_->time && last_->time - pose.time < kMaxGlitch;
+    const bool moving = !pose.velocity.isZero(0) || !pose.body_rates.isZero(0);
+    const bool frozen = moving && pose.position == last_->position &&
+                        pose.attitude.coeffs() == last_->attitude.coeffs();
+    if (stale || frozen) return std::nullopt;
+  }
+  last_ = pose;
+  pose.time = now - age;
+  pose.attitude.normalize();
+  return pose;
+}
+
+}  // namespace aeroctl

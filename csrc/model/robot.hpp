@@ -1,0 +1,38 @@
+// The parts of the robot file that the tick uses; aeroctl/robots/reference.toml explains them.
+#pragma once
+
+#include <vector>
+
+#include "geometry.hpp"
+
+namespace aeroctl {
+
+struct Link {
+  double length, mass, centre, inertia_along, inertia_across;
+};
+
+struct Robot {
+  double period;
+
+  double base_mass;
+  Vec3 base_inertia;
+
+  std::vector<Vec3> rotors;
+  double rotor_radius, rotor_lag;
+
+  Vec3 mount;
+  double yaw_mass, yaw_inertia, link_radius, torque_lag;
+  Link upper, fore;
+  Vec3 min_angle, max_angle, stow, max_torque, rotor_inertia, viscous_friction, coulomb_friction;
+
+  Vec3 position_gain, velocity_gain, velocity_integral_gain, attitude_gain, rate_gain;
+  double max_yaw_moment;
+
+  double position_noise, attitude_noise, velocity_noise, body_rate_noise, joint_rate_noise;
+  double joint_step;
+
+  double mass() const { return base_mass + yaw_mass + upper.mass + fore.mass; }
+  double reach() const { return upper.length + fore.length; }
+};
+
+}  // namespace aeroctl

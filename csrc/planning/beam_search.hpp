@@ -1,0 +1,112 @@
+// Anytime beam search with a conservative leaf (eq. 25-26), over any world that offers
+//
+//   using Node = ...;
+//   // Fills `child` and returns the reward. The child is `depth` actions from the root.
+//   double expand(const Node& parent, int action, int depth, Node& child);
+//   // For each node, the online critic's value of every action, then the target critic's.
+//   const float* values(const Node* nodes, int count);
+//
+// A sequence ranks by its rewards so far plus the discounted lesser value of its last action. So the
+// best one at depth D scores as in eq. 25, depth 1 is greedy, and a depth costs one critic call.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "messages.hpp"
+
+namespace aeroctl {
+
+constexpr int kMaxWidth = 16, kMaxDepth = 16;
+
+struct Choice {
+  int action = -1;  // none, if the critic gave no finite value
+  Beam beam;        // the search that this is the answer of
+  int critic_calls = 0;
+};
+
+template <class World>
+class BeamSearch {
+ public:
+  using Node = typename World::Node;
+
+  // `root_values` is world.values(&root, 1). `expired()` is asked between depths.
+  template <class Expired>
+  Choice run(World& world, const Node& root, const float* root_values, int actions, double discount,
+             Beam beam, Expired&& expired) {
+    const Node* nodes = &root;
+    const float* values = root_values;
+    prefixes_[0] = {0, -1};
+    int count = 1;
+    double weight = 1;
+    Choice choice{-1, {}, 1};
+    for (int depth = 1;; ++depth, weight *= discount) {
+      count = keep_best(values, count, actions, weight, depth < beam.depth ? beam.width : 1);
+      if (count == 0) return choice;
+      choice.action = kept_[0].prefix.first_action;
+      choice.beam = {depth > 1 ? beam.width : 1, depth};
+      // Once all that is kept starts alike, going deeper cannot change the answer.
+      if (depth == beam.depth || unanimous(count)) {
+        choice.beam = beam;
+        return choice;
+      }
+      if (expired()) return choice;
+
+      Node* children = layers_[depth % 2].data();
+      for (int index = 0; index < count; ++index) {
+        const Candidate& kept = kept_[index];
+        const double reward = world.expand(nodes[kept.parent], kept.action, depth, children[index]);
+        prefixes_[index] = {kept.prefix.rewards + weight * reward, kept.prefix.first_action};
+      }
+      nodes = children;
+      values = world.values(nodes, count);
+      ++choice.critic_calls;
+    }
+  }
+
+ private:
+  struct Prefix {
+    double rewards;
+    int first_action;
+  };
+  struct Candidate {
+    double score;
+    int parent, action;
+    Prefix prefix;
+  };
+
+  // Sorts the best extensions into kept_ and counts them. A score that is not finite never enters.
+  int keep_best(const float* values, int parents, int actions, double weight, int width) {
+    int count = 0;
+    double bar = -std::numeric_limits<double>::infinity();
+    for (int parent = 0; parent < parents; ++parent) {
+      const float *online = values + 2 * parent * actions, *target = online + actions;
+      const Prefix prefix = prefixes_[parent];
+      for (int action = 0; action < actions; ++action) {
+        const double score = prefix.rewards + weight * std::min(online[action], target[action]);
+        if (!(score > bar) || !std::isfinite(score + online[action] + target[action])) continue;
+        int place = count < width ? count++ : width - 1;
+        for (; place > 0 && kept_[place - 1].score < score; --place) kept_[place] = kept_[place - 1];
+        const int first = prefix.first_action < 0 ? action : prefix.first_action;
+        kept_[place] = {score, parent, action, {prefix.rewards, first}};
+        if (count == width) bar = kept_[width - 1].score;
+      }
+    }
+    return count;
+  }
+
+  bool unanimous(int count) const {
+    for (int index = 1; index < count; ++index) {
+      if (kept_[index].prefix.first_action != kept_[0].prefix.first_action) return false;
+    }
+    return true;
+  }
+
+  std::array<std::array<Node, kMaxWidth>, 2> layers_;
+  std::array<Prefix, kMaxWidth> prefixes_;
+  std::array<Candidate, kMaxWidth> kept_;
+};
+
+}  // namespace aeroctl

@@ -1,0 +1,49 @@
+// What the critic sees of a tick. Nothing here depends on where the wall is or which way it faces.
+// A stored policy depends on every number: a change needs a new policy format version.
+#pragma once
+
+#include <array>
+
+#include "control/tip_law.hpp"
+#include "estimation/filter.hpp"
+
+namespace aeroctl {
+
+constexpr int kFeatures = 48, kWindow = 8;
+using Token = std::array<float, kFeatures>;
+using Window = std::array<Token, kWindow>;  // oldest first
+
+// What only a sensor can tell. An imagined tick keeps the slow part and has zero for the rest.
+struct Evidence {
+  Vec3 joints = Vec3::Zero(), joint_rates = Vec3::Zero();  // surprises, in units of their noise
+  Vec3 tip = Vec3::Zero(), tip_velocity = Vec3::Zero();    // the pose's surprise, at the tip
+  Vec3 lasting_tip = Vec3::Zero();                         // a running mean of `tip`
+  double gustiness = 0, noise_correlation = 0;
+
+  void update(const Robot& robot, const Filter& filter, const Vec3& tip_in_body, bool new_pose);
+  Evidence imagined() const {
+    Evidence slow;
+    slow.lasting_tip = lasting_tip;
+    slow.gustiness = gustiness;
+    slow.noise_correlation = noise_correlation;
+    return slow;
+  }
+};
+
+// Where the tip should be when a torque starts to act, and what comes after.
+struct Outlook {
+  Motion target;
+  Vec3 along;                // the curve's direction, fading to zero at rest
+  Vec3 acceleration_change;  // over the next few ticks
+  Vec3 left;                 // of the wanted heading
+};
+
+Token features(const State& state, const TipLaw& law, const Outlook& outlook,
+               const Evidence& evidence, const Vec3& last_torque, const Vec3& last_residual);
+
+inline void append(const Window& from, const Token& token, Window& to) {
+  std::copy(from.begin() + 1, from.end(), to.begin());
+  to.back() = token;
+}
+
+}  // namespace aeroctl

@@ -1,0 +1,57 @@
+#include "planning/meta_policy.hpp"
+
+namespace aeroctl {
+namespace {
+
+constexpr double kTolerance = 1e-3;  // m: the band W, and the unit of the error
+
+}  // namespace
+
+MetaPolicy::MetaPolicy(MetaWeights weights, int actions)
+    : weights_(std::move(weights)), scratch_(actions), hidden_(weights_.hidden.rows()) {
+  if (weights_.hidden.cols() != kMetaFeatures || weights_.hidden_bias.size() != hidden_.size() ||
+      weights_.output.cols() != hidden_.size() || weights_.output.rows() != kMenuSize ||
+      weights_.output_bias.size() != kMenuSize) {
+    throw std::invalid_argument("the meta-policy's weights have the wrong shapes");
+  }
+}
+
+float MetaPolicy::median() {
+  float* middle = scratch_.data() + scratch_.size() / 2;
+  std::nth_element(scratch_.data(), middle, scratch_.data() + scratch_.size());
+  return *middle;
+}
+
+const MetaFeatures& MetaPolicy::describe(const float* values, const Difficulty& difficulty,
+                                         Beam previous) {
+  const Eigen::Index actions = scratch_.size();
+  const Eigen::Map<const Eigen::ArrayXf> online(values, actions), target(values + actions, actions);
+  const float best = online.maxCoeff();
+  scratch_ = ((online - best) / weights_.temperature).max(-60.f).exp();
+  const float total = scratch_.sum();
+  const float entropy =
+      std::log(total) - (scratch_ * (online - best)).sum() / (weights_.temperature * total);
+  scratch_ = online;
+  scratch_ = (online - median()).abs();
+  const float disagreement = (online - target).abs().mean() / (median() + 1e-6f);
+  features_ << std::log1p(difficulty.error / kTolerance),
+      std::min(std::abs(difficulty.cross_track) / kTolerance, 5.0), std::tanh(disagreement),
+      entropy / std::log(actions), float(previous.width) / kMenuSide,
+      float(previous.depth) / kMenuSide, difficulty.share_left, std::tanh(difficulty.bend);
+  return features_;
+}
+
+Beam MetaPolicy::choose() {
+  hidden_ = weights_.hidden_bias;
+  hidden_.noalias() += weights_.hidden * features_;
+  hidden_ = hidden_.cwiseMax(0);
+  Eigen::Matrix<float, kMenuSize, 1> odds = weights_.output_bias;
+  odds.noalias() += weights_.output * hidden_;
+  odds = (odds.array() - odds.maxCoeff()).exp();
+  double left = odds.sum() * (random_() / (random_.max() + 1.0));
+  int entry = 0;
+  while (entry < kMenuSize - 1 && (left -= odds[entry]) >= 0) ++entry;
+  return {entry / kMenuSide + 1, entry % kMenuSide + 1};
+}
+
+}  // namespace aeroctl

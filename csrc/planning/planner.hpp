@@ -1,0 +1,54 @@
+// The learned part of a tick: the critic at the root, the meta-policy's beam, and the search.
+#pragma once
+
+#include <chrono>
+
+#include "planning/meta_policy.hpp"
+#include "planning/rollout.hpp"
+
+namespace aeroctl {
+
+using Deadline = std::chrono::steady_clock::time_point;
+constexpr Beam kNominal{0, 0}, kAdaptive{-1, -1};
+
+class Planner {
+ public:
+  Planner(std::shared_ptr<const OnnxSession> session, Task task, MetaWeights meta)
+      : task_(std::move(task)),
+        critic_(std::move(session), actions()),
+        meta_(std::move(meta), actions()) {}
+
+  int actions() const { return static_cast<int>(task_.residuals.size()); }
+  const Task& task() const { return task_; }
+  Critic& critic() { return critic_; }
+  MetaPolicy& meta() { return meta_; }
+  int greedy_action() const { return greedy_; }  // of the last plan
+
+  Choice plan(Rollout& rollout, const Node& root, const Difficulty& difficulty, Beam beam,
+              Deadline deadline) {
+    const auto expired = [&] { return std::chrono::steady_clock::now() >= deadline; };
+    if (expired()) return {};
+    const float* values = rollout.values(&root, 1);
+    if (!Eigen::Map<const Eigen::ArrayXf>(values, 2 * actions()).allFinite()) return {};
+    const auto search = [&](Beam size) {
+      return search_.run(rollout, root, values, actions(), task_.discount, size, expired);
+    };
+    if (beam.width == kAdaptive.width) {
+      meta_.describe(values, difficulty, previous_);
+      beam = meta_.choose();
+      greedy_ = search({1, 1}).action;
+    }
+    previous_ = beam;
+    return search(beam);
+  }
+
+ private:
+  Task task_;
+  Critic critic_;
+  MetaPolicy meta_;
+  BeamSearch<Rollout> search_;
+  Beam previous_{1, 1};
+  int greedy_ = -1;
+};
+
+}  // namespace aeroctl

@@ -1,0 +1,141 @@
+#include "python/convert.hpp"
+#include "tracker.hpp"
+
+namespace aeroctl {
+namespace {
+
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+// A reading of None is a bad reading, as NaN is. A wrong shape is the caller's mistake.
+template <int Size>
+Matrix<Size, 1> reading(const py::handle& value, const char* name) {
+  if (value.is_none()) return Matrix<Size, 1>::Constant(std::nan(""));
+  const Doubles array = Doubles::check_(value) ? py::reinterpret_borrow<Doubles>(value)
+                                               : Doubles::ensure(value);
+  if (!array || array.size() != Size) {
+    throw py::value_error(std::string(name) + " must be " + std::to_string(Size) + " number(s)");
+  }
+  return Matrix<Size, 1>(array.data());
+}
+
+double moment(const py::handle& value, const char* name) {
+  return PyFloat_Check(value.ptr()) ? PyFloat_AsDouble(value.ptr()) : reading<1>(value, name)[0];
+}
+
+Observation observation_from(const py::tuple& fields) {
+  const auto attitude = reading<4>(fields[5], "attitude");
+  return {moment(fields[0], "time"),
+          {reading<3>(fields[1], "joints"), reading<3>(fields[2], "joint_rates")},
+          {moment(fields[3], "pose_time"), reading<3>(fields[4], "position"),
+           Quaternion(attitude[0], attitude[1], attitude[2], attitude[3]),
+           reading<3>(fields[6], "velocity"), reading<3>(fields[7], "body_rates")}};
+}
+
+Doubles array_of(const Vec3& vector) {
+  Doubles array(3);
+  std::copy_n(vector.data(), 3, array.mutable_data());
+  return array;
+}
+
+py::tuple fields_of(const Command& command) {
+  return py::make_tuple(array_of(command.torque), array_of(command.base.position),
+                        array_of(command.base.velocity), command.base.yaw, command.tool,
+                        static_cast<int>(command.phase), command.faults,
+                        py::make_tuple(command.beam.width, command.beam.depth), command.stowed);
+}
+
+Beam checked_beam(int width, int depth) {
+  if (width > kMaxWidth || width < kAdaptive.width || (width > 0 && depth < 1)) {
+    throw py::value_error("no such beam");
+  }
+  return {width, depth};
+}
+
+Deadline deadline_in(double seconds) {
+  const std::chrono::duration<double> budget(std::min(seconds, 1e6));
+  return std::chrono::steady_clock::now() + std::chrono::duration_cast<Deadline::duration>(budget);
+}
+
+Route route_from(const py::handle& source) {
+  const auto tip = field<Eigen::MatrixX3d>(source, "tip"), base = field<Eigen::MatrixX3d>(source, "base");
+  const auto wall = field<Eigen::VectorXd>(source, "wall");
+  const auto on_curve = field<Eigen::Matrix<bool, Eigen::Dynamic, 1>>(source, "on_curve");
+  std::vector<Route::Row> rows(tip.rows());
+  for (long row = 0; row < tip.rows(); ++row) {
+    rows[row] = {tip.row(row), base.row(row), wall[row], on_curve[row]};
+  }
+  return {std::move(rows), field<Vec3>(source, "normal"), field(source, "yaw"), field(source, "period")};
+}
+
+py::array_t<float> array_of(const Window& window) {
+  return py::array_t<float>({kWindow, kFeatures}, window[0].data());
+}
+
+}  // namespace
+
+void bind_tracker(py::module_& module) {
+  module.attr("PHASES") = py::tuple(py::cast(std::vector(std::begin(kPhaseNames), std::end(kPhaseNames))));
+  module.attr("FAULTS") = py::tuple(py::cast(std::vector(std::begin(kFaultNames), std::end(kFaultNames))));
+
+  py::class_<Tracker>(module, "Tracker")
+      .def(py::init([](const py::handle& robot, const py::handle& tuning, const py::handle& route,
+                       std::shared_ptr<Planner> planner) {
+        return std::make_unique<Tracker>(robot_from(robot), tuning_from(tuning), route_from(route),
+                                         std::move(planner));
+      }))
+      .def("step",
+           [](Tracker& tracker, const py::tuple& fields, int width, int depth, double budget) {
+             const Deadline deadline = deadline_in(budget);
+             const Observation observation = observation_from(fields);
+             const Beam beam = checked_beam(width, depth);
+             Command command;
+             {
+               py::gil_scoped_release release;
+               command = tracker.step(observation, beam, deadline);
+             }
+             return fields_of(command);
+           })
+      .def("stop", &Tracker::stop)
+      .def("sense",
+           [](Tracker& tracker, const py::tuple& fields) {
+             tracker.sense(observation_from(fields));
+             return tracker.engaged();
+           })
+      .def("plan",
+           [](Tracker& tracker, int width, int depth) {
+             const Choice choice = tracker.plan(checked_beam(width, depth), Deadline::max());
+             return py::make_tuple(choice.action, choice.beam.width, choice.beam.depth,
+                                   choice.critic_calls);
+           })
+      .def("act", [](Tracker& tracker, const Doubles& residual) {
+        return fields_of(tracker.act(reading<3>(residual, "residual")));
+      })
+      .def("miss",
+           [](const Tracker& tracker, const Doubles& point) {
+             return array_of(tracker.sequence().miss(reading<3>(point, "point"), 0));
+           })
+      .def("imagine",
+           [](const Tracker& tracker, int action) {
+             Node child;
+             const double reward = tracker.imagine(action, child);
+             return py::make_tuple(array_of(child.window), reward);
+           })
+      .def_property_readonly("window", [](const Tracker& t) { return array_of(t.root().window); })
+      .def_property_readonly("response", [](const Tracker& t) -> Mat3 { return t.root().law.response; })
+      .def_property_readonly("along", [](const Tracker& t) { return array_of(t.outlook().along); })
+      .def_property_readonly("estimate", [](const Tracker& tracker) {
+        const State& state = tracker.filter().state();
+        const SensorFlaws& flaws = tracker.filter().flaws();
+        using namespace py::literals;
+        return py::dict("tip"_a = array_of(tip_of(tracker.robot(), state)),
+                        "payload"_a = state.payload, "friction_scale"_a = array_of(state.friction_scale),
+                        "servo_gain"_a = array_of(state.servo_gain),
+                        "inertia_scale"_a = state.inertia_scale, "stamp_error"_a = flaws.stamp_error,
+                        "body_rate_delay"_a = flaws.body_rate_delay,
+                        "joint_rate_delay"_a = flaws.joint_rate_delay,
+                        "velocity_bias"_a = array_of(flaws.velocity_bias),
+                        "noise_correlation"_a = flaws.noise_correlation);
+      });
+}
+
+}  // namespace aeroctl

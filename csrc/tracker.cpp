@@ -1,0 +1,195 @@
+#include "tracker.hpp"
+
+#include <utility>
+
+#include "control/guard.hpp"
+#include "model/workspace.hpp"
+
+namespace aeroctl {
+namespace {
+
+constexpr double kLeastClearance = 0.03;  // m between the rotors and the wall
+constexpr double kClearanceLookahead = 0.25;  // s
+constexpr double kMostReach = 0.99;           // of the straight arm
+constexpr double kLostError = 0.02, kLostTime = 0.3;  // m and s
+constexpr double kSprayError = 0.01;  // m off the curve, past which the tool is switched off
+
+constexpr unsigned bit(Fault fault) { return 1u << static_cast<int>(fault); }
+
+}  // namespace
+
+Tracker::Tracker(const Robot& robot, const Tuning& tuning, Route route,
+                 std::shared_ptr<Planner> planner)
+    : model_(robot, tuning),
+      route_(std::move(route)),
+      planner_(std::move(planner)),
+      clock_(robot.period),
+      joint_screen_(model_.robot()),
+      estimator_(model_),
+      sequence_(model_.robot(), route_),
+      station_(model_),
+      joint_law_(model_.robot()),
+      known_joints_(robot.stow) {
+  command_.base = {sequence_.staging_point(), Vec3::Zero(), route_.yaw()};
+}
+
+const Command& Tracker::step(const Observation& observation, Beam beam, Deadline deadline) {
+  sense(observation);
+  const Choice choice = plan(beam, deadline);
+  act(choice.action < 0 ? Vec3::Zero() : planner_->task().residuals[choice.action]);
+  command_.beam = choice.beam;
+  return command_;
+}
+
+void Tracker::raise(Fault fault) {
+  if (!sequence_.stowed()) command_.faults |= bit(fault);
+}
+
+bool Tracker::estimate(const Observation& observation) {
+  const double now = clock_.now();
+  const std::optional<Pose> pose = pose_screen_.accept(observation, now);
+  joints_.reset();
+  if (joint_screen_.accepts(observation.joints, now)) {
+    joints_ = observation.joints;
+    joints_at_ = now;
+  }
+  if (started_) {
+    new_pose_ = estimator_.update(now, pose ? &*pose : nullptr, joints_ ? &*joints_ : nullptr);
+  } else {
+    new_pose_ = pose.has_value();
+  }
+  if (new_pose_) pose_at_ = now;
+  if (now - joints_at_ > kMaxGlitch) raise(Fault::kJoints);
+  if (now - pose_at_ > kMaxGlitch) raise(Fault::kPose);
+  if (started_) return true;
+
+  // Until the start, stay where the first reading of each part found it.
+  if (pose && !std::exchange(placed_, true)) {
+    command_.base = {pose->position, Vec3::Zero(), heading_of(pose->attitude)};
+  }
+  if (joints_ && !std::exchange(posed_, true)) {
+    known_joints_ = joints_->angles;
+    command_.torque = JointLaw(robot()).torque(nullptr, {known_joints_}, 0, 0);
+  }
+  if (pose && joints_ && !command_.faults) {
+    estimator_.start(now, *pose, *joints_);
+    sequence_.begin(filter().state());
+    on_target_at_ = now;
+    started_ = true;
+  } else if (command_.faults && sequence_.stage() != Sequence::Stage::kStow) {
+    sequence_.rest_at(command_.base.position, command_.base.yaw);
+    sequence_.flee(known_joints_);
+  }
+  return started_;
+}
+
+void Tracker::sense(const Observation& observation) {
+  const Clock::Verdict verdict = clock_.read(observation.time);
+  engaged_ = false;
+  repeat_ = verdict == Clock::kGlitch;
+  if (repeat_) return;
+  if (verdict == Clock::kBroken) raise(Fault::kClock);
+  const double dt = clock_.step();
+  const bool was_started = started_;
+  if (!estimate(observation) && !command_.faults) {
+    nominal_ = posed_ ? joint_law_.torque(joints_ ? &*joints_ : nullptr, {known_joints_}, 0, dt)
+                      : Vec3::Zero();
+    return;
+  }
+
+  const State& state = filter().state();
+  if (started_ && !filter().finite()) raise(Fault::kEstimator);
+  if (joints_) known_joints_ = joints_->angles;
+  if (!command_.faults) {
+    if (!joints_) known_joints_ = state.joints;
+    payload_ = state.payload;
+    watch(state);
+  }
+  if (command_.faults) {
+    sequence_.flee(known_joints_);
+  } else if (stopped_) {
+    sequence_.withdraw();
+  }
+  if (!sequence_.advance(state, was_started == started_ ? dt : 0)) raise(Fault::kUnsettled);
+
+  const bool trusted = !(command_.faults & ~(bit(Fault::kWallClearance) | bit(Fault::kOutOfReach)));
+  if (trusted && filter().finite()) {
+    station_.feel(state.force, dt);
+  } else {
+    station_.forget();
+  }
+  command_.base = station_.setpoint(sequence_.base(0), sequence_.yaw());
+  if (sequence_.holds_tip()) return engage();
+  nominal_ = joint_law_.torque(joints_ ? &*joints_ : nullptr, sequence_.joints(robot().period),
+                               payload_, dt);
+}
+
+void Tracker::watch(const State& state) {
+  if (!sequence_.holds_tip() || sequence_.stage() == Sequence::Stage::kWithdraw) return;
+  const Vec3& normal = route_.normal();
+  const double closing = std::min(0.0, normal.dot(state.velocity));
+  const double clearance = normal.dot(state.position) - sequence_.wall() -
+                           rotor_extent(robot(), state.attitude.conjugate() * -normal);
+  if (clearance + kClearanceLookahead * closing < kLeastClearance) raise(Fault::kWallClearance);
+  const Vec3 target = sequence_.tip(0).position;
+  const Vec3 mount = state.position + state.attitude * robot().mount;
+  if ((target - mount).norm() > kMostReach * robot().reach()) raise(Fault::kOutOfReach);
+}
+
+void Tracker::engage() {
+  engaged_ = true;
+  outlook_ = look_ahead(model_, sequence_, 0);
+  root_.state = estimator_.predicted(command_.base);
+  root_.dynamics = model_.dynamics(root_.state);
+  root_.law = TipLaw(model_, root_.state, root_.dynamics, outlook_.target);
+  root_.last_torque = command_.torque;
+  nominal_ = root_.law.torque;
+  evidence_.update(robot(), filter(), root_.dynamics.tip, new_pose_);
+  append(root_.window,
+         features(root_.state, root_.law, outlook_, evidence_, command_.torque, last_residual_),
+         root_.window);
+  // The first moments are spent learning the payload and the wind, and may be rough.
+  const double allowed = sequence_.stage() == Sequence::Stage::kClose ? 3 * kLostError : kLostError;
+  if (root_.law.error.norm() < allowed) on_target_at_ = clock_.now();
+  if (clock_.now() - on_target_at_ > kLostTime) raise(Fault::kTracking);
+}
+
+Rollout Tracker::rollout() const {
+  return {model_, sequence_, planner_->task(), planner_->critic(), evidence_, command_.base};
+}
+
+double Tracker::imagine(int action, Node& child) const {
+  if (!engaged_ || !planner_ || action < 0 || action >= planner_->actions()) {
+    throw std::invalid_argument("there is no such action to imagine");
+  }
+  return rollout().expand(root_, action, 1, child);
+}
+
+Choice Tracker::plan(Beam beam, Deadline deadline) {
+  if (!engaged_ || !planner_ || beam.width == kNominal.width) return {};
+  const Vec3 miss = sequence_.miss(root_.law.tip, robot().period);
+  const Difficulty difficulty{miss.norm(), miss.dot(route_.normal().cross(outlook_.along)),
+                              sequence_.share_left(), outlook_.acceleration_change.norm()};
+  Rollout world = rollout();
+  return planner_->plan(world, root_, difficulty, beam, deadline);
+}
+
+const Command& Tracker::act(const Vec3& residual) {
+  command_.beam = kNominal;
+  if (repeat_) {
+    command_.tool = command_.tool && !stopped_;
+    return command_;
+  }
+  const Vec3 wanted =
+      engaged_ ? braked(model_, root_.state, root_.dynamics, nominal_ + residual) : nominal_;
+  command_.torque = limited(robot(), wanted, command_.torque);
+  last_residual_ = command_.torque - nominal_;
+  if (started_) estimator_.record(command_.torque, command_.base);
+  if (!engaged_) on_target_at_ = clock_.now();
+  command_.phase = command_.faults ? Phase::kAbort : sequence_.phase();
+  command_.tool = command_.phase == Phase::kTrack && root_.law.error.norm() < kSprayError;
+  command_.stowed = sequence_.stowed();
+  return command_;
+}
+
+}  // namespace aeroctl

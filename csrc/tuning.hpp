@@ -1,0 +1,55 @@
+// The estimator's and the law's settings. aeroctl/tuning.py holds their values and meanings.
+#pragma once
+
+// clang-format off
+#define AEROCTL_TUNING(X) \
+  X(bandwidth) \
+  X(damping) \
+  X(along_share) \
+  X(lead) \
+  X(preview) \
+  X(friction_share) \
+  X(friction_preview) \
+  X(friction_width) \
+  X(wind_share) \
+  X(wind_smoothing) \
+  X(servo_lag_share) \
+  X(stick_time) \
+  X(stick_blur) \
+  X(grip_trust) \
+  X(force_noise) \
+  X(moment_noise) \
+  X(moment_adaptation) \
+  X(force_per_moment) \
+  X(yaw_moment_share) \
+  X(disturbance_noise) \
+  X(torque_noise) \
+  X(stick_noise) \
+  X(position_trust) \
+  X(attitude_trust) \
+  X(velocity_trust) \
+  X(body_rate_trust) \
+  X(joint_trust) \
+  X(joint_rate_trust) \
+  X(encoder_repeats) \
+  X(correlation_doubt) \
+  X(delay_doubt) \
+  X(friction_prior) \
+  X(servo_gain_prior) \
+  X(payload_prior) \
+  X(inertia_prior) \
+  X(moment_gain_prior) \
+  X(stamp_prior) \
+  X(delay_prior) \
+  X(velocity_bias_prior)
+// clang-format on
+
+namespace aeroctl {
+
+struct Tuning {
+#define AEROCTL_FIELD(name) double name;
+  AEROCTL_TUNING(AEROCTL_FIELD)
+#undef AEROCTL_FIELD
+};
+
+}  // namespace aeroctl

@@ -1,0 +1,1 @@
+"""PyTorch weights to the one-file ONNX policy."""

@@ -1,0 +1,38 @@
+"""Builds the two extensions and maps the sibling folders into the aeroctl namespace."""
+
+import os
+from importlib.metadata import distribution
+from pathlib import Path
+
+from Cython.Build import cythonize
+from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
+from setuptools import Extension, find_packages, setup
+
+EIGEN = distribution("cmeel-eigen").locate_file("cmeel.prefix/include/eigen3")
+SIBLINGS = {"aeroctl.sim": "sim", "aeroctl.export": "export"}
+WARNINGS = ["-Wall", "-Wextra"] + (["-Werror"] if os.environ.get("AEROCTL_WERROR") else [])
+
+
+def files(folder: str, pattern: str) -> list[str]:
+    return sorted(str(path) for path in Path(folder).rglob(pattern))
+
+
+core = Pybind11Extension(
+    "aeroctl._core",
+    files("csrc", "*.cpp"),
+    depends=files("csrc", "*.hpp"),
+    include_dirs=["csrc"],
+    cxx_std=17,
+    libraries=["dl"],
+    extra_compile_args=["-O3", "-fno-math-errno", "-isystem", str(EIGEN), *WARNINGS],
+)
+inner_loop = Extension("aeroctl.sim._inner", ["sim/_inner.pyx"], depends=files("sim", "*.pxi"))
+
+ParallelCompile("AEROCTL_BUILD_JOBS", max=4).install()
+setup(
+    packages=[*find_packages(include=["aeroctl", "aeroctl.*"]), *SIBLINGS],
+    package_dir={"aeroctl": "aeroctl", **SIBLINGS},
+    package_data={"": ["py.typed", "*.pyi", "robots/*.toml", "policies/*"]},
+    include_package_data=False,
+    ext_modules=[core, *cythonize(inner_loop, build_dir="build/cython", language_level=3)],
+)

@@ -1,0 +1,1 @@
+"""The simulator: a MuJoCo plant under a PX4-style autopilot, in wind."""

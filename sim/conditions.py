@@ -1,0 +1,132 @@
+"""What a simulated flight meets that the controller is not told: weather, wear and sensor flaws."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec.structs import replace as amend
+
+from aeroctl.errors import Error
+from aeroctl.robot import Robot
+
+Triple = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Disturbances:
+    """One flight's circumstances, in SI units. Scales multiply the robot file's values."""
+
+    wind: float = 0.0
+    wind_heading: float = 0.0  # rad: where it blows to, in the world frame
+    gust: float = 0.0  # standard deviation of the horizontal gusts
+    payload: float = 0.0  # at the tip
+    friction_scale: float = 1.0
+    servo_gain: Triple = (1.0, 1.0, 1.0)
+    mass_scale: float = 1.0  # of the base
+    inertia_scale: float = 1.0
+    position_gain_scale: float = 1.0
+    attitude_gain_scale: float = 1.0
+    rate_gain_scale: float = 1.0
+    pose_delay: float = 0.01
+    pose_period: float = 0.0  # zero for a pose every tick
+    stamp_error: float = 0.0  # how much older a pose is than its stamp says
+    body_rate_delay: float = 0.0  # behind the pose
+    joint_rate_delay: float = 0.0  # a pure delay
+    joint_rate_lag: float = 0.0  # a first-order filter
+    noise_time: float = 0.0  # over which position and attitude noise is correlated
+    velocity_bias: Triple = (0.0, 0.0, 0.0)
+    missed_ticks: float = 0.0  # the share of periods in which the controller does not run
+
+    def true_robot(self, robot: Robot) -> Robot:
+        """The robot as it really is on this flight."""
+        base, arm, autopilot = robot.base, robot.arm, robot.autopilot
+        return amend(
+            robot,
+            base=amend(
+                base,
+                mass=base.mass * self.mass_scale,
+                inertia=_scaled(base.inertia, self.inertia_scale),
+            ),
+            arm=amend(
+                arm,
+                viscous_friction=_scaled(arm.viscous_friction, self.friction_scale),
+                coulomb_friction=_scaled(arm.coulomb_friction, self.friction_scale),
+            ),
+            autopilot=amend(
+                autopilot,
+                position_gain=_scaled(autopilot.position_gain, self.position_gain_scale),
+                attitude_gain=_scaled(autopilot.attitude_gain, self.attitude_gain_scale),
+                rate_gain=_scaled(autopilot.rate_gain, self.rate_gain_scale),
+            ),
+        )
+
+
+_GUSTY = Disturbances(wind=4.0, gust=1.2, payload=0.02, friction_scale=1.25)
+_NAMED = {
+    "calm": Disturbances(),
+    "gusty": _GUSTY,
+    "harsh": Disturbances(wind=7.0, gust=2.0, payload=0.05, friction_scale=1.5, pose_delay=0.02),
+    "field": replace(
+        _GUSTY, pose_delay=0.02, body_rate_delay=0.004, joint_rate_delay=0.01, noise_time=0.05
+    ),
+}
+CONDITIONS = tuple(_NAMED)
+
+
+def draw_condition(name: str, random: np.random.Generator) -> Disturbances:
+    """One flight's draw of a reference condition."""
+    if name not in _NAMED:
+        raise Error(f"there is no condition {name!r}; choose from {', '.join(CONDITIONS)}")
+    drawn = replace(_NAMED[name], wind_heading=random.uniform(-np.pi, np.pi))
+    return _with_equipment_errors(drawn, random) if name == "field" else drawn
+
+
+def draw_training_condition(random: np.random.Generator) -> Disturbances:
+    """Anything from still air to past `harsh`, on a vehicle unlike its file, with any sensors."""
+    uniform = random.uniform
+    weather = max(0.0, uniform(-0.25, 1.1))
+    mass = uniform(0.75, 1.25)
+    drawn = Disturbances(
+        wind=7.0 * weather,
+        wind_heading=uniform(-np.pi, np.pi),
+        gust=2.0 * weather * uniform(0.8, 1.1),
+        payload=max(0.0, uniform(-0.01, 0.06)),
+        friction_scale=uniform(0.8, 1.6),
+        mass_scale=mass,
+        inertia_scale=mass * uniform(0.95, 1.05),
+        position_gain_scale=uniform(0.8, 1.25),
+        attitude_gain_scale=uniform(0.75, 1.25),
+        rate_gain_scale=uniform(0.85, 1.15),
+        pose_delay=float(random.choice([0.01, 0.02, uniform(0.005, 0.03)])),
+    )
+    if random.random() < 0.55:
+        return drawn
+    lateness, filtered = uniform(0.002, 0.012), random.random() < 0.5
+    drawn = replace(
+        _with_equipment_errors(drawn, random),
+        body_rate_delay=uniform(0, 0.006),
+        joint_rate_delay=0.0 if filtered else lateness,
+        joint_rate_lag=lateness if filtered else 0.0,
+        noise_time=uniform(0.01, 0.07),
+    )
+    if random.random() < 0.85:
+        return drawn
+    return replace(
+        drawn,
+        pose_delay=uniform(0.02, 0.05),
+        pose_period=uniform(0.01, 1 / 30),
+        stamp_error=uniform(-0.01, 0.01),
+        missed_ticks=uniform(0, 0.05),
+    )
+
+
+def _with_equipment_errors(drawn: Disturbances, random: np.random.Generator) -> Disturbances:
+    return replace(
+        drawn,
+        stamp_error=random.uniform(-0.004, 0.004),
+        velocity_bias=tuple(random.normal(0, 0.005, 3).tolist()),
+        servo_gain=tuple(random.uniform(0.9, 1.1, 3).tolist()),
+    )
+
+
+def _scaled(values: Triple, scale: float) -> Triple:
+    return values[0] * scale, values[1] * scale, values[2] * scale

@@ -1,0 +1,73 @@
+"""The simulated vehicle: takes commands, gives observations, and knows the truth."""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from aeroctl.arrays import Array
+from aeroctl.messages import Command, Observation
+from aeroctl.robot import Robot
+from aeroctl.sim._inner import InnerLoop
+from aeroctl.sim.conditions import Disturbances
+from aeroctl.sim.mjcf import build_model
+
+
+@dataclass(frozen=True)
+class Hover:
+    """A level hover at rest."""
+
+    position: Array  # m, world frame
+    yaw: float  # rad
+    joints: Array  # rad
+
+
+class Plant:
+    """The robot in MuJoCo, under its autopilot. `wall` is the plane normal . x = offset."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        disturbances: Disturbances,
+        start: Hover,
+        random: np.random.Generator,
+        wall: tuple[Array, float] | None = None,
+    ) -> None:
+        true_robot = disturbances.true_robot(robot)
+        self.model = build_model(true_robot, disturbances.payload, wall)
+        self.data = mujoco.MjData(self.model)
+        attitude = [np.cos(start.yaw / 2), 0, 0, np.sin(start.yaw / 2)]
+        self.data.qpos[:] = [*start.position, *attitude, *start.joints]
+        mujoco.mj_forward(self.model, self.data)
+        holding_torque = self.data.qfrc_bias[6:]
+        self._loop = InnerLoop(
+            self.model, self.data, true_robot, disturbances, holding_torque, random
+        )
+        self._tip: Array = self.data.site_xpos[0]
+        self.strike: str | None = None  # the first contact, in words
+
+    @property
+    def time(self) -> float:
+        return self._loop.time
+
+    @property
+    def tip(self) -> Array:
+        """The true tip, m in the world frame."""
+        return self._tip.copy()
+
+    def observe(self) -> Observation:
+        return Observation(self._loop.time, *self._loop.read())
+
+    def push(self, force: Array) -> None:
+        """Adds a steady force on the base, N in the world frame, until the next call."""
+        self._loop.push(force)
+
+    def advance(self, command: Command) -> None:
+        """Flies one control period."""
+        self._loop.advance(
+            command.torque, command.base_position, command.base_velocity, command.base_yaw
+        )
+        if self.data.ncon and self.strike is None:
+            first, second = (self.model.geom(index).name for index in self.data.contact[0].geom)
+            self.strike = f"{first} and {second} touched at {self.time:.2f} s"
+        mujoco.mj_kinematics(self.model, self.data)

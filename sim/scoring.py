@@ -1,0 +1,64 @@
+"""Scores of the true tip, over the ticks of the track phase."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from aeroctl.arrays import Array, arc_lengths, points_at
+from aeroctl.curve import Curve
+
+COVERAGE_RADIUS = 0.02  # m
+CHATTER_CAP = 0.2  # N m
+_SPACING = 0.002  # m: the longest segment that is searched
+_CANDIDATES = 12
+
+
+@dataclass(frozen=True)
+class Score:
+    mean_error_m: float  # to the nearest point of the curve
+    p99_error_m: float
+    max_error_m: float
+    coverage: float  # the share of the curve that the tip passed within 20 mm of
+    chatter_nm: float  # RMS change of the commanded torque from tick to tick, worst joint
+    duration_s: float
+    length_m: float
+
+
+def _subdivided(stroke: Array) -> Array:
+    lengths = arc_lengths(stroke)
+    return points_at(stroke, np.union1d(lengths, np.arange(0, lengths[-1], _SPACING)))
+
+
+def distances_to_curve(points: Array, curve: Curve) -> Array:
+    """From each point to the nearest point of the curve, m."""
+    strokes = [_subdivided(stroke) for stroke in curve.strokes]
+    starts = np.concatenate([stroke[:-1] for stroke in strokes])
+    spans = np.concatenate([np.diff(stroke, axis=0) for stroke in strokes])
+    ranks = range(1, min(_CANDIDATES, len(starts)) + 1)
+    nearby = KDTree(starts + spans / 2).query(points, k=ranks)[1]
+    offsets, spans = points[:, None] - starts[nearby], spans[nearby]
+    along = (offsets * spans).sum(axis=2) / np.maximum((spans * spans).sum(axis=2), 1e-30)
+    misses = offsets - along.clip(0, 1)[..., None] * spans
+    distances: Array = np.linalg.norm(misses, axis=2).min(axis=1)
+    return distances
+
+
+def score(curve: Curve, tips: Array, torque_changes: Array, period: float) -> Score:
+    """`tips` has a row for each period of the track phase; `torque_changes`, for each command."""
+    if len(tips) == 0:
+        return Score(np.nan, np.nan, np.nan, 0.0, np.nan, 0.0, curve.length)
+    errors = distances_to_curve(tips, curve)
+    marks = np.concatenate(
+        [points_at(s, np.arange(0, arc_lengths(s)[-1], _SPACING)) for s in curve.strokes]
+    )
+    gaps = KDTree(tips).query(marks, distance_upper_bound=COVERAGE_RADIUS)[0]
+    return Score(
+        mean_error_m=float(errors.mean()),
+        p99_error_m=float(np.percentile(errors, 99)),
+        max_error_m=float(errors.max()),
+        coverage=float(np.isfinite(gaps).mean()),
+        chatter_nm=float(np.sqrt(np.mean(torque_changes**2, axis=0)).max()),
+        duration_s=len(tips) * period,
+        length_m=curve.length,
+    )
