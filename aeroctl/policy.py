@@ -84,7 +84,7 @@ class Metadata(Record, frozen=True):
     training: dict[str, Any]  # how it was made; only people read this
 
 
-class _Versioned(msgspec.Struct):
+class Versioned(msgspec.Struct):
     format_version: int
 
 
@@ -112,7 +112,7 @@ class Policy:
             text = self._session.metadata(METADATA_KEY)
             if not text:
                 raise ValueError("it has no aeroctl metadata")
-            version = msgspec.json.decode(text, type=_Versioned).format_version
+            version = msgspec.json.decode(text, type=Versioned).format_version
             if version != FORMAT_VERSION:
                 raise PolicyError(
                     f"policy {name} has format {version} and this aeroctl reads {FORMAT_VERSION}; "

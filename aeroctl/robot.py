@@ -71,6 +71,7 @@ class Arm(Record, frozen=True):
     viscous_friction: NonNegatives
     coulomb_friction: NonNegatives
     torque_lag: Positive
+    max_chatter: Positive
     upper: Link
     fore: Link
 

@@ -18,7 +18,7 @@ from aeroctl.tuning import Tuning
 
 Beam = Literal["adaptive", "nominal"] | tuple[int, int]
 
-_NAMED_BEAMS = {"adaptive": (-1, -1), "nominal": (0, 0)}
+_NAMED_BEAMS = {"adaptive": _core.ADAPTIVE, "nominal": _core.NOMINAL}
 _readings = attrgetter(
     "time", "joints", "joint_rates", "pose_time", "position", "attitude", "velocity", "body_rates"
 )
@@ -53,7 +53,7 @@ class Tracker:
         self.route = plan_route(curve, speed, self.robot)
         self._beam = _beam_size(beam)
         self._budget = math.inf if budget is None else _checked_budget(budget)
-        self.policy = _policy_for(self.robot, policy, wanted=beam != "nominal")
+        self.policy = _policy_for(self.robot, policy, wanted=self._beam != _core.NOMINAL)
         self.planner = self.policy and self.policy.planner()
         self.kernel = _core.Tracker(self.robot, tuning or Tuning(), self.route, self.planner)
         self._stops: tuple[str, ...] = ()

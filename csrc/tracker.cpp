@@ -29,6 +29,7 @@ Tracker::Tracker(const Robot& robot, const Tuning& tuning, Route route,
       sequence_(model_.robot(), route_),
       station_(model_),
       joint_law_(model_.robot()),
+      governor_(robot),
       known_joints_(robot.stow) {
   command_.base = {sequence_.staging_point(), Vec3::Zero(), route_.yaw()};
 }
@@ -141,12 +142,13 @@ void Tracker::engage() {
   outlook_ = look_ahead(model_, sequence_, 0);
   root_.state = estimator_.predicted(command_.base);
   root_.dynamics = model_.dynamics(root_.state);
-  root_.law = TipLaw(model_, root_.state, root_.dynamics, outlook_.target);
+  root_.law = TipLaw(model_, root_.state, root_.dynamics, outlook_.target, governor_.sharpness());
   root_.last_torque = command_.torque;
   nominal_ = root_.law.torque;
   evidence_.update(robot(), filter(), root_.dynamics.tip, new_pose_);
+  evidence_.sharpness = governor_.sharpness();
   append(root_.window,
-         features(root_.state, root_.law, outlook_, evidence_, command_.torque, last_residual_),
+         features(root_.state, root_.law, outlook_, evidence_, last_residual_),
          root_.window);
   // The first moments are spent learning the payload and the wind, and may be rough.
   const double allowed = sequence_.stage() == Sequence::Stage::kClose ? 3 * kLostError : kLostError;
@@ -183,6 +185,7 @@ const Command& Tracker::act(const Vec3& residual) {
   const Vec3 wanted =
       engaged_ ? braked(model_, root_.state, root_.dynamics, nominal_ + residual) : nominal_;
   command_.torque = limited(robot(), wanted, command_.torque);
+  if (engaged_) governor_.note(command_.torque - root_.last_torque, clock_.step());
   last_residual_ = command_.torque - nominal_;
   if (started_) estimator_.record(command_.torque, command_.base);
   if (!engaged_) on_target_at_ = clock_.now();

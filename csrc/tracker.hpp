@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "control/governor.hpp"
 #include "control/joint_law.hpp"
 #include "control/station.hpp"
 #include "estimation/estimator.hpp"
@@ -53,6 +54,7 @@ class Tracker {
   Sequence sequence_;
   StationKeeper station_;
   JointLaw joint_law_;
+  Governor governor_;
 
   std::atomic<bool> stopped_ = false;  // any thread may set it
   bool started_ = false, engaged_ = false, repeat_ = false, new_pose_ = false;

@@ -44,6 +44,7 @@ class Plant:
             self.model, self.data, true_robot, disturbances, holding_torque, random
         )
         self._tip: Array = self.data.site_xpos[0]
+        self._joint_rates: Array = self.data.qvel[6:]
         self.strike: str | None = None  # the first contact, in words
 
     @property
@@ -54,6 +55,15 @@ class Plant:
     def tip(self) -> Array:
         """The true tip, m in the world frame."""
         return self._tip.copy()
+
+    @property
+    def joint_rates(self) -> Array:
+        return self._joint_rates.copy()
+
+    @property
+    def on_a_stop(self) -> bool:
+        """Whether a joint is outside its range."""
+        return bool(self.data.nl)
 
     def observe(self) -> Observation:
         return Observation(self._loop.time, *self._loop.read())

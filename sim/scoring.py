@@ -9,7 +9,6 @@ from aeroctl.arrays import Array, arc_lengths, points_at
 from aeroctl.curve import Curve
 
 COVERAGE_RADIUS = 0.02  # m
-CHATTER_CAP = 0.2  # N m
 _SPACING = 0.002  # m: the longest segment that is searched
 _CANDIDATES = 12
 

@@ -11,7 +11,7 @@ constexpr double kMaxPull = 0.008;  // m
 }  // namespace
 
 TipLaw::TipLaw(const Model& model, const State& state, const Dynamics& dynamics,
-               const Motion& target) {
+               const Motion& target, double sharpness) {
   const Robot& robot = model.robot();
   const Tuning& tuning = model.tuning();
   const Mat3 rotation = state.attitude.toRotationMatrix();
@@ -22,7 +22,7 @@ TipLaw::TipLaw(const Model& model, const State& state, const Dynamics& dynamics,
   velocity_error = state.velocity + whole.middleCols<3>(3) * state.body_rates +
                    jacobian * state.joint_rates - target.velocity;
 
-  const double omega = tuning.bandwidth;
+  const double omega = sharpness * tuning.bandwidth;
   Vec3 feedback = square(omega) * shortened(error, kMaxPull) + 2 * tuning.damping * omega * velocity_error;
   // Running early or late along the curve is no error, so that direction is held more softly.
   const Vec3 along = target.velocity / std::sqrt(target.velocity.squaredNorm() + square(0.05));
@@ -44,7 +44,7 @@ TipLaw::TipLaw(const Model& model, const State& state, const Dynamics& dynamics,
                             soft_sign(wanted_rates[joint], tuning.friction_width);
     torque[joint] = (net[joint] + friction) / state.servo_gain[joint];
   }
-  torque += tuning.lead * (torque - state.servo_torque);
+  torque = state.servo_torque + sharpness * (1 + tuning.lead) * (torque - state.servo_torque);
   response = by_torque * state.servo_gain.asDiagonal();
 }
 

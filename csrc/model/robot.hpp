@@ -21,7 +21,7 @@ struct Robot {
   double rotor_radius, rotor_lag;
 
   Vec3 mount;
-  double yaw_mass, yaw_inertia, link_radius, torque_lag;
+  double yaw_mass, yaw_inertia, link_radius, torque_lag, max_chatter;
   Link upper, fore;
   Vec3 min_angle, max_angle, stow, max_torque, rotor_inertia, viscous_friction, coulomb_friction;
 

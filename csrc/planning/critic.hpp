@@ -15,9 +15,12 @@ class Critic {
   // Runs every batch size, which both checks the graph's shapes and warms the runtime up.
   Critic(std::shared_ptr<const OnnxSession> session, int actions)
       : session_(std::move(session)), values_(kMaxWidth * 2 * actions) {
+    for (auto& window : input_) {
+      for (int place = 0; place < kWindow; ++place) window[place][kFeatures + place] = 1;
+    }
     for (int count = kMaxWidth; count > 0; --count) {
-      Batch batch{session_->tensor(windows_[0][0].data(), {count, kWindow, kFeatures}),
-                  session_->tensor(values_.data(), {count, 2, actions})};
+      Batch batch{session_->tensor(input_[0][0].data(), {count, kWindow, kFeatures + kWindow}),
+                  session_->tensor(values_.data(), {count, 2 * actions})};
       std::string failure;
       if (!session_->run(batch.input, batch.output, &failure)) throw OnnxError(failure);
       batches_.insert(batches_.begin(), std::move(batch));
@@ -25,7 +28,11 @@ class Critic {
   }
   Critic(const Critic&) = delete;
 
-  Window& window(int index) { return windows_[index]; }
+  void set(int index, const Window& window) {
+    for (int place = 0; place < kWindow; ++place) {
+      std::copy(window[place].begin(), window[place].end(), input_[index][place].begin());
+    }
+  }
 
   // Of the first `count` windows: count x 2 x actions, all NaN if the runtime fails.
   const float* values(int count) {
@@ -41,7 +48,8 @@ class Critic {
   };
 
   std::shared_ptr<const OnnxSession> session_;
-  std::array<Window, kMaxWidth> windows_{};
+  // Each token ends in its place in the window, one-hot, so the position code folds into weights.
+  alignas(64) std::array<std::array<std::array<float, kFeatures + kWindow>, kWindow>, kMaxWidth> input_{};
   std::vector<float> values_;
   std::vector<Batch> batches_;
 };

@@ -8,7 +8,6 @@ void Evidence::update(const Robot& robot, const Filter& filter, const Vec3& tip_
   const Quaternion& attitude = filter.state().attitude;
   *this = imagined();
   joints = surprise.joints / robot.joint_step;
-  joint_rates = surprise.joint_rates / robot.joint_rate_noise;
   if (new_pose) {
     tip = surprise.position + attitude * surprise.attitude.cross(tip_in_body);
     tip_velocity = surprise.velocity + attitude * surprise.body_rates.cross(tip_in_body);
@@ -19,7 +18,7 @@ void Evidence::update(const Robot& robot, const Filter& filter, const Vec3& tip_
 }
 
 Token features(const State& state, const TipLaw& law, const Outlook& outlook,
-               const Evidence& evidence, const Vec3& last_torque, const Vec3& last_residual) {
+               const Evidence& evidence, const Vec3& last_residual) {
   // How much each joint's torque would add to a vector at the tip, across the curve. In these terms
   // the best action is nearly the same function of the features in every posture.
   const Mat3 across = Mat3::Identity() - outlook.along * outlook.along.transpose();
@@ -28,13 +27,13 @@ Token features(const State& state, const TipLaw& law, const Outlook& outlook,
     return rates.array() / (rates.array().abs() + 0.05);
   };
   Matrix<kFeatures, 1> values;
-  values << pull * law.error / 2e-4, pull * law.velocity_error / 5e-3, direction(state.joint_rates),
-      direction(law.wanted_rates), (law.torque - last_torque) / 0.06, last_residual / 0.04,
-      3 * evidence.joints, evidence.joint_rates, pull * evidence.tip / 6e-4,
-      pull * evidence.tip_velocity / 0.012, pull * outlook.acceleration_change / 0.5,
-      outlook.along.dot(outlook.left), outlook.along.z(), 3 * state.joints[0],
-      3 * (state.joints[2] + 1.75), evidence.gustiness / 0.015 - 1, 2 * evidence.noise_correlation - 0.5,
-      state.joint_rates / 0.4, law.joint_acceleration / 5, pull * evidence.lasting_tip / 2e-4;
+  values << pull * law.error / 3e-4, pull * law.velocity_error / 8e-3, direction(state.joint_rates),
+      direction(law.wanted_rates), law.joint_acceleration / 5, last_residual / 0.05,
+      pull * outlook.acceleration_change / 0.4, 3 * evidence.joints, pull * evidence.tip / 6e-4,
+      pull * evidence.tip_velocity / 0.012, pull * evidence.lasting_tip / 2e-4,
+      outlook.along.dot(outlook.left), outlook.along.z(), 5 * state.joints[0],
+      4 * (state.joints[2] + 1.85), evidence.gustiness / 0.008 - 1.8,
+      3 * evidence.noise_correlation - 1, 5 * (1 - evidence.sharpness);
   Token token;
   Eigen::Map<Eigen::Matrix<float, kFeatures, 1>>(token.data()) =
       values.cwiseMax(-5).cwiseMin(5).cast<float>();

@@ -9,23 +9,22 @@
 
 namespace aeroctl {
 
-constexpr int kFeatures = 48, kWindow = 8;
+constexpr int kFeatures = 40, kWindow = 8;
 using Token = std::array<float, kFeatures>;
 using Window = std::array<Token, kWindow>;  // oldest first
 
 // What only a sensor can tell. An imagined tick keeps the slow part and has zero for the rest.
 struct Evidence {
-  Vec3 joints = Vec3::Zero(), joint_rates = Vec3::Zero();  // surprises, in units of their noise
+  Vec3 joints = Vec3::Zero();  // the encoders' surprise, in steps
   Vec3 tip = Vec3::Zero(), tip_velocity = Vec3::Zero();    // the pose's surprise, at the tip
   Vec3 lasting_tip = Vec3::Zero();                         // a running mean of `tip`
   double gustiness = 0, noise_correlation = 0;
+  double sharpness = 1;  // the governor's
 
   void update(const Robot& robot, const Filter& filter, const Vec3& tip_in_body, bool new_pose);
   Evidence imagined() const {
-    Evidence slow;
-    slow.lasting_tip = lasting_tip;
-    slow.gustiness = gustiness;
-    slow.noise_correlation = noise_correlation;
+    Evidence slow = *this;
+    slow.joints = slow.tip = slow.tip_velocity = Vec3::Zero();
     return slow;
   }
 };
@@ -39,7 +38,7 @@ struct Outlook {
 };
 
 Token features(const State& state, const TipLaw& law, const Outlook& outlook,
-               const Evidence& evidence, const Vec3& last_torque, const Vec3& last_residual);
+               const Evidence& evidence, const Vec3& last_residual);
 
 inline void append(const Window& from, const Token& token, Window& to) {
   std::copy(from.begin() + 1, from.end(), to.begin());

@@ -106,8 +106,9 @@ std::string OnnxSession::metadata(const std::string& key) const {
   return value;
 }
 
-OnnxSession::Handle OnnxSession::tensor(float* data, std::array<std::int64_t, 3> shape) const {
-  const std::size_t bytes = sizeof(float) * shape[0] * shape[1] * shape[2];
+OnnxSession::Handle OnnxSession::tensor(float* data, const std::vector<std::int64_t>& shape) const {
+  std::size_t bytes = sizeof(float);
+  for (const std::int64_t size : shape) bytes *= size;
   return create(kCreateTensorWithDataAsOrtValue, kReleaseValue, memory_.get(), data, bytes,
                 shape.data(), shape.size(), kFloat);
 }

@@ -4,11 +4,11 @@
 // run time and called through its table of functions, which only ever grows.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace aeroctl {
 
@@ -28,7 +28,7 @@ class OnnxSession {
   // The model's metadata under this key; empty if there is none.
   std::string metadata(const std::string& key) const;
   // A tensor over the caller's memory, which must outlive it.
-  Handle tensor(float* data, std::array<std::int64_t, 3> shape) const;
+  Handle tensor(float* data, const std::vector<std::int64_t>& shape) const;
   // Fills the output "values" from the input "windows". False on failure.
   bool run(const Handle& input, const Handle& output, std::string* failure = nullptr) const;
 

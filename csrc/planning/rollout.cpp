@@ -29,19 +29,19 @@ double Rollout::expand(const Node& parent, int action, int depth, Node& child) {
   child.state = parent.state;
   model_.advance(child.state, parent.dynamics, torque, setpoint_, robot.period);
   child.dynamics = model_.dynamics(child.state);
-  child.law = TipLaw(model_, child.state, child.dynamics, outlook_.target);
+  child.law = TipLaw(model_, child.state, child.dynamics, outlook_.target, evidence_.sharpness);
   child.last_torque = torque;
   append(parent.window,
-         features(child.state, child.law, outlook_, evidence_, torque, torque - parent.law.torque),
+         features(child.state, child.law, outlook_, evidence_, torque - parent.law.torque),
          child.window);
   const Vec3 miss = sequence_.miss(child.law.tip, (depth + 1) * robot.period);
-  return task_.reward(std::sqrt(miss.squaredNorm() + square(task_.error_floor)), torque,
-                      torque - parent.last_torque, child.state.joint_rates,
+  return task_.reward(std::sqrt(miss.squaredNorm() + square(task_.error_floor)), torque.lpNorm<1>(),
+ (torque - parent.last_torque).squaredNorm(), child.state.joint_rates.squaredNorm(),
                       out_of_range(robot, child.state.joints));
 }
 
 const float* Rollout::values(const Node* nodes, int count) {
-  for (int index = 0; index < count; ++index) critic_.window(index) = nodes[index].window;
+  for (int index = 0; index < count; ++index) critic_.set(index, nodes[index].window);
   return critic_.values(count);
 }
 

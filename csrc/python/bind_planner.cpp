@@ -32,7 +32,11 @@ Floats critic_values(Planner& planner, const Floats& windows) {
   Floats values({total, 2, actions});
   for (int first = 0; first < total; first += kMaxWidth) {
     const int count = std::min(kMaxWidth, total - first);
-    std::memcpy(&planner.critic().window(0), windows.data(first), count * sizeof(Window));
+    for (int index = 0; index < count; ++index) {
+      Window window;
+      std::memcpy(&window, windows.data(first + index), sizeof window);
+      planner.critic().set(index, window);
+    }
     std::copy_n(planner.critic().values(count), count * 2 * actions, values.mutable_data(first));
   }
   return values;
@@ -77,6 +81,8 @@ void bind_planner(py::module_& module) {
   module.attr("WINDOW") = kWindow;
   module.attr("META_FEATURES") = kMetaFeatures;
   module.attr("MENU_SIDE") = kMenuSide;
+  module.attr("NOMINAL") = py::make_tuple(kNominal.width, kNominal.depth);
+  module.attr("ADAPTIVE") = py::make_tuple(kAdaptive.width, kAdaptive.depth);
   module.attr("MAX_WIDTH") = kMaxWidth;
   module.attr("MAX_DEPTH") = kMaxDepth;
 
@@ -88,7 +94,7 @@ void bind_planner(py::module_& module) {
         return py::bytes(session.metadata(key));
       });
 
-  py::class_<Reward>(module, "Reward").def(py::init(&reward_from)).def("__call__", &Reward::operator());
+  py::class_<Reward>(module, "Reward").def(py::init(&reward_from)).def("__call__", py::vectorize(&Reward::operator()));
 
   py::class_<Planner, std::shared_ptr<Planner>>(module, "Planner")
       .def(py::init(&make_planner))

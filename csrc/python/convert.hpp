@@ -40,6 +40,7 @@ inline Robot robot_from(const py::handle& source) {
   robot.yaw_inertia = field(arm, "yaw_inertia");
   robot.link_radius = field(arm, "link_radius");
   robot.torque_lag = field(arm, "torque_lag");
+  robot.max_chatter = field(arm, "max_chatter");
   robot.upper = link_from(arm.attr("upper"));
   robot.fore = link_from(arm.attr("fore"));
   robot.min_angle = field<Vec3>(arm, "min_angle");

@@ -1,0 +1,114 @@
+"""Everything that a training run has learned, and its checkpoint file."""
+
+import os
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import safetensors
+import safetensors.torch
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from aeroctl.errors import Error
+from aeroctl.export.graph import Weights, build_policy
+from aeroctl.files import PathLike, Record, write_atomically
+from aeroctl.learning.critic import Critic
+from aeroctl.learning.dqn import DoubleDqn
+from aeroctl.learning.meta import MetaPolicy
+from aeroctl.learning.replay import Replay
+from aeroctl.learning.settings import Settings
+from aeroctl.learning.teacher import Teacher
+from aeroctl.policy import FORMAT_VERSION as POLICY_FORMAT
+from aeroctl.policy import Metadata, Versioned
+from aeroctl.robot import Robot
+
+FORMAT_VERSION = 1
+CHECKPOINT_NAME = "checkpoint.safetensors"
+_HEADER_KEY = "aeroctl"
+
+
+class _Header(Record, frozen=True):
+    format_version: int
+    settings: Settings
+    robot: Robot
+    rounds_done: int
+
+
+class Agent(nn.Module):
+    def __init__(self, settings: Settings, robot: Robot, device: str = "cpu") -> None:
+        super().__init__()
+        self.settings, self.robot, self.device = settings, robot, device
+        self.rounds_done = 0
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(settings.seed)
+            critic = Critic(settings.network, settings.task)
+            self.meta = MetaPolicy(settings.meta)
+        self.dqn = DoubleDqn(critic, settings.task.discount, settings.dqn.polyak)
+        self.replay = Replay(settings.dqn.replay_ticks, len(critic.basis) - 1)
+        self.teacher = Teacher(settings.task)
+        self.to(device)
+        self.optimisers = {
+            "critic": torch.optim.Adam(critic.parameters(), settings.dqn.learning_rate, fused=True),
+            "meta": torch.optim.Adam(self.meta.parameters(), settings.meta.learning_rate, fused=True),
+        }
+
+    def policy_file(self) -> bytes:
+        def weights(critic: Critic) -> Weights:
+            return {name: t.cpu().double().numpy() for name, t in critic.state_dict().items()}
+
+        training = {"rounds_done": self.rounds_done, **msgspec.to_builtins(self.settings)}
+        training["robot"] = self.robot.name  # the file's path is nobody else's business
+        metadata = Metadata(POLICY_FORMAT, self.robot, self.settings.task, self.meta.weights(), training)
+        return build_policy(
+            weights(self.dqn.online), weights(self.dqn.target), self.settings.network.heads, metadata
+        )
+
+    @torch.no_grad()
+    def values(self, windows: NDArray[np.float32]) -> NDArray[np.float32]:
+        """PyTorch's own answer: (N, 2, actions), online then target."""
+        batch = torch.from_numpy(windows).to(self.device)
+        return torch.stack([self.dqn.online(batch), self.dqn.target(batch)], dim=1).cpu().numpy()
+
+    def save(self, path: PathLike) -> None:
+        tensors = {f"agent/{name}": tensor for name, tensor in self.state_dict().items()}
+        tensors["teacher/sums"] = torch.from_numpy(self.teacher.sums)
+        for owner, optimiser in self.optimisers.items():
+            for index, moments in optimiser.state_dict()["state"].items():
+                tensors |= {f"{owner}/{index}/{name}": value for name, value in moments.items()}
+        header = _Header(FORMAT_VERSION, self.settings, self.robot, self.rounds_done)
+        metadata = {_HEADER_KEY: msgspec.json.encode(header).decode()}
+        write_atomically(path, safetensors.torch.save(tensors, metadata))
+
+    def _restore(self, tensors: dict[str, Tensor]) -> None:
+        def under(prefix: str) -> dict[str, Tensor]:
+            return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+        self.load_state_dict(under("agent/"))
+        self.teacher.sums = tensors["teacher/sums"].numpy().copy()
+        for owner, optimiser in self.optimisers.items():
+            indices = {int(key.split("/")[0]) for key in under(f"{owner}/")}
+            state = {index: under(f"{owner}/{index}/") for index in indices}
+            optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+
+
+def load_agent(source: PathLike, device: str = "cpu") -> Agent:
+    """From a checkpoint, or from the run folder that holds one."""
+    path = Path(source) / CHECKPOINT_NAME if Path(source).is_dir() else Path(source)
+    try:
+        with safetensors.safe_open(os.fspath(path), "pt") as file:
+            text = (file.metadata() or {}).get(_HEADER_KEY, "{}")
+        version = msgspec.json.decode(text, type=Versioned).format_version
+        if version != FORMAT_VERSION:
+            raise Error(
+                f"{path} has format {version} and this aeroctl reads {FORMAT_VERSION}; upgrade aeroctl"
+            )
+        header = msgspec.json.decode(text, type=_Header)
+        agent = Agent(header.settings, header.robot, device)
+        agent._restore(safetensors.torch.load_file(path))
+    except (OSError, safetensors.SafetensorError, msgspec.DecodeError, KeyError, RuntimeError) as error:
+        cause = " ".join(str(error).split())
+        raise Error(f"{path} is not a usable checkpoint ({cause}); aeroctl train writes one") from error
+    agent.rounds_done = header.rounds_done
+    return agent

@@ -1,0 +1,67 @@
+"""The meta-policy that picks the beam, trained under a compute budget (eq. 44-47)."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from aeroctl import _core
+from aeroctl.arrays import Array
+from aeroctl.learning.settings import Meta
+from aeroctl.policy import MetaWeights
+
+
+class MetaPolicy(nn.Module):
+    price: Tensor  # the dual variable: reward for each unit of cost
+
+    def __init__(self, settings: Meta) -> None:
+        super().__init__()
+        self._settings = settings
+        self.hidden = nn.Linear(_core.META_FEATURES, settings.hidden)
+        self.output = nn.Linear(settings.hidden, _core.MENU_SIDE**2)
+        self.register_buffer("price", torch.zeros(()))
+
+    def forward(self, features: Tensor) -> Tensor:
+        """The log-probability of each (width, depth), width major."""
+        logits: Tensor = self.output(self.hidden(features).relu())
+        return logits.log_softmax(dim=1)
+
+    def costs(self, beams: Array) -> Array:
+        """Of one flight's (width, depth) choices, in units of one node's actions."""
+        switches = np.abs(np.diff(beams, axis=0, prepend=[[1, 1]])).sum(axis=1)
+        costs: Array = beams.prod(axis=1) + self._settings.switch_cost * switches
+        return costs
+
+    def update(
+        self,
+        optimiser: torch.optim.Optimizer,
+        features: Tensor,
+        beams: Tensor,
+        gains: Tensor,
+        costs: Tensor,
+    ) -> dict[str, Tensor]:
+        """One policy-gradient step on choices that this policy made, and one of the price."""
+        settings = self._settings
+        log_odds = self(features)
+        entries = (beams[:, :1] - 1) * _core.MENU_SIDE + beams[:, 1:] - 1
+        rewards = gains - self.price * costs
+        entropy = -(log_odds.exp() * log_odds).sum(dim=1).mean()
+        reinforce = ((rewards - rewards.mean()) * log_odds.gather(1, entries).squeeze(1)).mean()
+        optimiser.zero_grad()
+        torch.autograd.backward(-(reinforce + settings.entropy_bonus * entropy))
+        optimiser.step()
+        self.price.add_(settings.dual_rate * (costs.mean() - settings.budget)).clamp_(min=0)
+        return {
+            "search_gain": gains.mean(),
+            "beam_cost": costs.mean(),
+            "beam_entropy": entropy.detach(),
+            "beam_price": self.price.clone(),
+        }
+
+    def weights(self) -> MetaWeights:
+        return MetaWeights(
+            hidden=self.hidden.weight.tolist(),
+            hidden_bias=self.hidden.bias.tolist(),
+            output=self.output.weight.tolist(),
+            output_bias=self.output.bias.tolist(),
+            temperature=self._settings.temperature,
+        )

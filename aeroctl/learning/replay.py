@@ -1,0 +1,72 @@
+"""The replay buffer: a ring of ticks, from which windows are cut when they are sampled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from aeroctl import _core
+from aeroctl.learning.collect import Trace
+from aeroctl.learning.teacher import Lesson
+
+
+@dataclass(frozen=True)
+class Batch:
+    windows: Tensor
+    actions: Tensor
+    rewards: Tensor
+    next_windows: Tensor
+    advantages: Tensor  # the teacher's
+
+
+class Replay(nn.Module):
+    """A module only so that it moves to the device and into checkpoints with the networks."""
+
+    tokens: Tensor
+    actions: Tensor
+    rewards: Tensor
+    advantages: Tensor
+    written: Tensor
+
+    def __init__(self, capacity: int, terms: int) -> None:
+        super().__init__()
+        self.register_buffer("tokens", torch.zeros(capacity, _core.FEATURES, dtype=torch.float16))
+        # A negative action marks a row that only fills the windows of its neighbours.
+        self.register_buffer("actions", torch.full((capacity,), -1, dtype=torch.int16))
+        self.register_buffer("rewards", torch.zeros(capacity))
+        self.register_buffer("advantages", torch.zeros(capacity, terms, dtype=torch.float16))
+        self.register_buffer("written", torch.zeros((), dtype=torch.int64))
+
+    def add(self, trace: Trace, lesson: Lesson) -> None:
+        """A flight ends by a time-out, never a terminal state, so every tick has a successor."""
+        count, lead = len(lesson.rewards), _core.WINDOW - 1
+        rows = torch.arange(lead + count + 1 + lead, device=self.tokens.device) + self.written
+        rows %= len(self.tokens)
+        # The old rows just past the new ones lose their history, so they are retired too.
+        self.actions[rows] = -1
+        self.tokens[rows[:lead]] = 0
+        for column, values in (
+            (self.tokens, trace.tokens[: count + 1]),
+            (self.actions, trace.actions[:count]),
+            (self.rewards, lesson.rewards),
+            (self.advantages, lesson.advantages),
+        ):
+            column[rows[lead : lead + len(values)]] = torch.from_numpy(values).to(column)
+        self.written += lead + count + 1
+
+    def sample(self, size: int, random: np.random.Generator) -> Batch:
+        """About `size` ticks: the few draws that land between flights are dropped."""
+        drawn = random.integers(min(int(self.written), len(self.tokens)), size=size)
+        rows = torch.from_numpy(drawn).to(self.tokens.device)
+        rows = rows[self.actions[rows] >= 0]
+        span = torch.arange(1 - _core.WINDOW, 2, device=rows.device)
+        places = ((rows[:, None] + span) % len(self.tokens)).flatten()
+        tokens = self.tokens.index_select(0, places).view(len(rows), len(span), -1).float()
+        return Batch(
+            tokens[:, :-1],
+            self.actions[rows].long(),
+            self.rewards[rows],
+            tokens[:, 1:],
+            self.advantages[rows].float(),
+        )
