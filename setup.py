@@ -19,7 +19,7 @@ def files(folder: str, pattern: str) -> list[str]:
 
 core = Pybind11Extension(
     "aeroctl._core",
-    files("csrc", "*.cpp"),
+    [name for name in files("csrc", "*.cpp") if "checks" not in Path(name).parts],
     depends=files("csrc", "*.hpp"),
     include_dirs=["csrc"],
     cxx_std=17,

@@ -30,7 +30,10 @@ Tracker::Tracker(const Robot& robot, const Tuning& tuning, Route route,
       station_(model_),
       joint_law_(model_.robot()),
       governor_(robot),
-      known_joints_(robot.stow) {
+      known_joints_(sequence_.working_joints()) {
+  // Guesses for a first reading that is unfit. The torque that bears the arm at work is also
+  // harmless if it is stowed.
+  command_.torque = joint_law_.torque(nullptr, {known_joints_}, 0, 0);
   command_.base = {sequence_.staging_point(), Vec3::Zero(), route_.yaw()};
 }
 
@@ -50,7 +53,7 @@ bool Tracker::estimate(const Observation& observation) {
   const double now = clock_.now();
   const std::optional<Pose> pose = pose_screen_.accept(observation, now);
   joints_.reset();
-  if (joint_screen_.accepts(observation.joints, now)) {
+  if (joint_screen_.accepts(observation.joints, known_joints_, now)) {
     joints_ = observation.joints;
     joints_at_ = now;
   }
@@ -70,7 +73,7 @@ bool Tracker::estimate(const Observation& observation) {
   }
   if (joints_ && !std::exchange(posed_, true)) {
     known_joints_ = joints_->angles;
-    command_.torque = JointLaw(robot()).torque(nullptr, {known_joints_}, 0, 0);
+    command_.torque = joint_law_.torque(nullptr, {known_joints_}, 0, 0);
   }
   if (pose && joints_ && !command_.faults) {
     estimator_.start(now, *pose, *joints_);
@@ -93,8 +96,7 @@ void Tracker::sense(const Observation& observation) {
   const double dt = clock_.step();
   const bool was_started = started_;
   if (!estimate(observation) && !command_.faults) {
-    nominal_ = posed_ ? joint_law_.torque(joints_ ? &*joints_ : nullptr, {known_joints_}, 0, dt)
-                      : Vec3::Zero();
+    nominal_ = joint_law_.torque(joints_ ? &*joints_ : nullptr, {known_joints_}, 0, dt);
     return;
   }
 

@@ -1,1 +1,5 @@
 """The simulator: a MuJoCo plant under a PX4-style autopilot, in wind."""
+
+import gymnasium
+
+gymnasium.register("aeroctl/Tracking-v0", "aeroctl.sim.environment:TrackingEnv")

@@ -23,6 +23,9 @@ class Disturbances:
     servo_gain: Triple = (1.0, 1.0, 1.0)
     mass_scale: float = 1.0  # of the base
     inertia_scale: float = 1.0
+    link_mass_scale: float = 1.0
+    torque_lag_scale: float = 1.0
+    rotor_lag_scale: float = 1.0
     position_gain_scale: float = 1.0
     attitude_gain_scale: float = 1.0
     rate_gain_scale: float = 1.0
@@ -46,8 +49,12 @@ class Disturbances:
                 mass=base.mass * self.mass_scale,
                 inertia=_scaled(base.inertia, self.inertia_scale),
             ),
+            rotors=amend(robot.rotors, lag=robot.rotors.lag * self.rotor_lag_scale),
             arm=amend(
                 arm,
+                upper=amend(arm.upper, mass=arm.upper.mass * self.link_mass_scale),
+                fore=amend(arm.fore, mass=arm.fore.mass * self.link_mass_scale),
+                torque_lag=arm.torque_lag * self.torque_lag_scale,
                 viscous_friction=_scaled(arm.viscous_friction, self.friction_scale),
                 coulomb_friction=_scaled(arm.coulomb_friction, self.friction_scale),
             ),
@@ -72,11 +79,15 @@ _NAMED = {
 CONDITIONS = tuple(_NAMED)
 
 
-def draw_condition(name: str, random: np.random.Generator) -> Disturbances:
-    """One flight's draw of a reference condition."""
+def check_condition(name: str) -> str:
     if name not in _NAMED:
         raise Error(f"there is no condition {name!r}; choose from {', '.join(CONDITIONS)}")
-    drawn = replace(_NAMED[name], wind_heading=random.uniform(-np.pi, np.pi))
+    return name
+
+
+def draw_condition(name: str, random: np.random.Generator) -> Disturbances:
+    """One flight's draw of a reference condition."""
+    drawn = replace(_NAMED[check_condition(name)], wind_heading=random.uniform(-np.pi, np.pi))
     return _with_equipment_errors(drawn, random) if name == "field" else drawn
 
 
@@ -93,6 +104,9 @@ def draw_training_condition(random: np.random.Generator) -> Disturbances:
         friction_scale=uniform(0.8, 1.6),
         mass_scale=mass,
         inertia_scale=mass * uniform(0.95, 1.05),
+        link_mass_scale=uniform(0.95, 1.05),
+        torque_lag_scale=uniform(0.65, 1.5),
+        rotor_lag_scale=uniform(0.8, 1.2),
         position_gain_scale=uniform(0.8, 1.25),
         attitude_gain_scale=uniform(0.75, 1.25),
         rate_gain_scale=uniform(0.85, 1.15),

@@ -1,0 +1,56 @@
+"""The `aeroctl` command. Each subcommand's module has `add_arguments` and `run`."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from aeroctl.errors import Error
+
+_COMMANDS = ("fly", "evaluate", "train", "export")
+_EXTRAS = {
+    **dict.fromkeys(("gymnasium", "mujoco", "scipy", "tqdm"), "sim"),
+    **dict.fromkeys(("onnx", "safetensors", "tensorboard", "torch"), "train"),
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="aeroctl", description="Keeps the tip of a drone's arm on a curve along a wall, in wind."
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in _COMMANDS:
+        module = import_module(f"aeroctl.cli.{name}")
+        text = module.__doc__ or ""
+        command = commands.add_parser(
+            name,
+            help=text.partition("\n")[0],
+            description=text,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run, extra=getattr(module, "EXTRA", None))
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"aeroctl: {message}", file=sys.stderr)
+            return int(arguments.run(arguments))
+    except Error as error:
+        print(f"aeroctl: {error}", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        if package not in _EXTRAS:
+            raise
+        extra = arguments.extra or _EXTRAS[package]
+        print(
+            f"aeroctl: this needs {package}; install the {extra} extra: pip install '.[{extra}]'",
+            file=sys.stderr,
+        )
+    except KeyboardInterrupt:
+        return 130
+    return 1

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from aeroctl.errors import Error
-from aeroctl.export.graph import Weights, build_policy
+from aeroctl.export import Weights, build_policy
 from aeroctl.files import PathLike, Record, write_atomically
 from aeroctl.learning.critic import Critic
 from aeroctl.learning.dqn import DoubleDqn

@@ -9,8 +9,9 @@ from aeroctl import _core
 from aeroctl.arrays import Array
 from aeroctl.policy import Policy
 from aeroctl.robot import Robot
-from aeroctl.sim.episode import Flight
-from aeroctl.sim.randomised import draw_episode
+from aeroctl.sim.conditions import draw_training_condition
+from aeroctl.sim.episode import Episode, Flight
+from aeroctl.sim.randomised import draw_tracker
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,9 @@ def collect(
     warming_up: bool,
 ) -> tuple[Trace, Flight]:
     """While warming up the critic is untrained, so what is not explored is the nominal law."""
-    episode = draw_episode(random, robot, speeds, policy)
-    tracker, plant = episode.tracker, episode.plant
-    kernel, planner = tracker.kernel, tracker.planner
+    tracker = draw_tracker(random, robot, speeds, policy)
+    episode = Episode(tracker, draw_training_condition(random), random)
+    plant, kernel, planner = episode.plant, tracker.kernel, tracker.planner
     assert planner is not None
     planner.seed(int(random.integers(1 << 32)))
     residuals = policy.metadata.task.residuals()

@@ -21,8 +21,9 @@ from aeroctl.tuning import Tuning
 FLIGHTS = 24  # a candidate; all candidates of a generation fly the same ones
 CHATTER_GOAL = 0.145  # N m: the rest of the cap is left to the planner
 
-# These trade clearance from the wall, which the error does not show.
-_FIXED = ("wind_share", "wind_smoothing")
+# The first two buy clearance from the wall, and the others tolerance of what the simulator lacks,
+# such as a hose's pull. The error shows neither.
+_FIXED = ("wind_share", "wind_smoothing", "disturbance_noise", "stamp_prior")
 _START = {name: value for name, value in asdict(Tuning()).items() if name not in _FIXED}
 _SENSITIVE = ("bandwidth", "damping", "friction_share", "servo_lag_share", "moment_adaptation")
 
@@ -49,7 +50,7 @@ def _cost(tuning: Tuning, generation: int) -> float:
 def search(generations: int) -> None:
     widths = [0.35 if name in _SENSITIVE else 1.0 for name in _START]
     options = {"seed": 1, "popsize": 20, "CMA_stds": widths, "bounds": [-2.5, 2.5], "verbose": -9}
-    strategy = cma.CMAEvolutionStrategy(np.zeros(len(_START)), 0.3, options)
+    strategy = cma.CMAEvolutionStrategy(np.zeros(len(_START)), 0.25, options)
     for generation in range(generations):
         candidates = strategy.ask()
         costs = [_cost(_tuning(candidate), generation) for candidate in candidates]

@@ -6,6 +6,7 @@ namespace {
 constexpr double kOutlier = 5;  // standard deviations, past which a reading pulls no harder
 constexpr double kMaxPositionJump = 0.04, kMaxAttitudeJump = 0.06;  // m and rad, beyond doubt
 constexpr double kMaxVelocityJump = 0.7, kMaxBodyRateJump = 2.5;    // m/s and rad/s
+constexpr double kNearStop = 0.02, kStopNoise = 0.3;  // rad, and a share of the torque limit
 constexpr double kAdaptation = 0.01;  // the weight of each pose in the running noise figures
 
 }  // namespace
@@ -122,10 +123,12 @@ void Filter::add_process_noise(const Dynamics& dynamics, const StepMeans& means,
   variance.segment<3>(kStampError).array() += ticks * square(2e-6);
   variance.segment<3>(kVelocityBias).array() += ticks * square(1e-3 * robot.velocity_noise);
 
-  // Torque errors that last only this step: friction near rest, and the servos' own.
+  // Torque errors that last only this step: friction near rest, the servos' own, and a stop's push.
+  const Vec3 room = (state_.joints - robot.min_angle).cwiseMin(robot.max_angle - state_.joints);
+  const Vec3 share = (room.array() < kNearStop).select(kStopNoise, Vec3::Constant(tuning.torque_noise));
   const Vec3 torque_variance =
       (tuning.stick_noise * robot.coulomb_friction.cwiseProduct(means.sticking)).cwiseAbs2() +
-      (tuning.torque_noise * robot.max_torque).cwiseAbs2();
+      share.cwiseProduct(robot.max_torque).cwiseAbs2();
   Matrix<9, 3> kick = dt * dynamics.inverse_mass.rightCols<3>() * torque_variance.cwiseSqrt().asDiagonal();
   kick.topRows<3>() = (state_.attitude.toRotationMatrix() * kick.topRows<3>()).eval();
   Matrix<18, 3> spread;

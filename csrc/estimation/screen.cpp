@@ -9,6 +9,7 @@ constexpr double kShortestTick = 1e-6;    // s
 constexpr double kMaxJointRate = 20;      // rad/s
 constexpr double kMaxJointSurge = 400;    // rad/s^2
 constexpr double kJointOvertravel = 0.2;  // rad
+constexpr double kMaxJointSurprise = 0.1;  // rad
 constexpr double kMaxStampLead = 0.02;    // s that a pose may claim to be from the future
 
 // False for NaN, as every comparison with it is.
@@ -34,16 +35,20 @@ Clock::Verdict Clock::read(double time) {
   return good ? kAdvanced : kBroken;
 }
 
-bool JointScreen::accepts(const JointReading& reading, double now) {
+bool JointScreen::accepts(const JointReading& reading, const Vec3& expected, double now) {
   const Vec3 inside = reading.angles.cwiseMax(robot_.min_angle).cwiseMin(robot_.max_angle);
   if (!within(reading.angles - inside, kJointOvertravel) || !within(reading.rates, kMaxJointRate)) {
     return false;
   }
   if (last_) {
     const double dt = now - accepted_at_;
-    const Vec3 expected = last_->angles + dt * last_->rates;
-    if (!within(reading.angles - expected, 0.02 + 0.5 * kMaxJointSurge * dt * dt) ||
-        !within(reading.rates - last_->rates, 1 + kMaxJointSurge * dt)) {
+    const double surge = kMaxJointSurge * dt;
+    const bool continues = within(reading.angles - last_->angles - dt * last_->rates,
+                                  std::min(0.02 + 0.5 * surge * dt, kMaxJointSurprise));
+    // After a gap the model knows better than the last reading; after a long one, neither knows.
+    const bool resumes = dt > 2.5 * robot_.period && within(reading.angles - expected, kMaxJointSurprise);
+    if (!(continues || resumes || dt > kMaxGlitch + 2 * robot_.period) ||
+        !within(reading.rates - last_->rates, 1 + surge)) {
       return false;
     }
     // Readings that claim motion and yet never change are frozen.

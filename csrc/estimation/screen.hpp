@@ -31,7 +31,8 @@ class Clock {
 class JointScreen {
  public:
   explicit JointScreen(const Robot& robot) : robot_(robot) {}
-  bool accepts(const JointReading& reading, double now);
+  // `expected` is where the joints are believed to be.
+  bool accepts(const JointReading& reading, const Vec3& expected, double now);
 
  private:
   const Robot& robot_;

@@ -22,6 +22,7 @@ class Sequence {
 
   // Clear of the wall, before the curve's first point.
   Vec3 staging_point() const;
+  Vec3 working_joints() const;
 
   void rest_at(const Vec3& position, double yaw);
   void begin(const State& state);
@@ -49,7 +50,6 @@ class Sequence {
 
  private:
   double route_time(double ahead) const;
-  Vec3 working_joints() const;
   void unstow(const Vec3& joints);
   void close(const State& state);
   void stow(const Vec3& joints, const Vec3& place, double duration);

@@ -5,6 +5,8 @@
 namespace aeroctl {
 namespace {
 
+constexpr const char* kNearRotor = "the arm would near a rotor";
+
 double disc_gap(const Robot& robot, const Vec3& point) {
   double nearest = std::numeric_limits<double>::infinity();
   for (const Vec3& rotor : robot.rotors) {
@@ -48,15 +50,16 @@ const char* why_unreachable(const Robot& robot, const Vec3& tip) {
   const Vec3 joints = joints_for(robot, tip);
   if (joints[2] > robot.max_angle[2]) return "the tip would be beyond the arm's reach";
   if (out_of_range(robot, joints)) return "a joint would be past its range";
-  return rotor_gap(robot, joints) < kRotorKeepOut ? "the arm would near a rotor" : nullptr;
+  return rotor_gap(robot, joints) < kRotorKeepOut ? kNearRotor : nullptr;
 }
 
 const char* why_unsafe(const Robot& robot, const Vec3& tip, double margin) {
-  // The worst directions are known for the reach; the faces, edges and corners of a cube stand for
-  // the rest.
+  // The worst directions are known for the reach and for the tip against a rotor; the faces, edges
+  // and corners of a cube stand for the rest.
   const Vec3 outwards = margin * (tip - robot.mount).normalized();
   if (const char* reason = why_unreachable(robot, tip + outwards)) return reason;
   if (const char* reason = why_unreachable(robot, tip - outwards)) return reason;
+  if (disc_gap(robot, tip) - robot.link_radius < margin + kRotorKeepOut) return kNearRotor;
   for (int cell = 0; cell < 27; ++cell) {
     const Vec3 direction(cell % 3 - 1, cell / 3 % 3 - 1, cell / 9 - 1);
     if (const char* reason = why_unreachable(robot, tip + margin * direction.normalized())) {

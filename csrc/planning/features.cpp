@@ -36,7 +36,7 @@ Token features(const State& state, const TipLaw& law, const Outlook& outlook,
       3 * evidence.noise_correlation - 1, 5 * (1 - evidence.sharpness);
   Token token;
   Eigen::Map<Eigen::Matrix<float, kFeatures, 1>>(token.data()) =
-      values.cwiseMax(-5).cwiseMin(5).cast<float>();
+      values.cwiseMax(-kFeatureLimit).cwiseMin(kFeatureLimit).cast<float>();
   return token;
 }
 

@@ -10,6 +10,7 @@
 namespace aeroctl {
 
 constexpr int kFeatures = 40, kWindow = 8;
+constexpr double kFeatureLimit = 5;
 using Token = std::array<float, kFeatures>;
 using Window = std::array<Token, kWindow>;  // oldest first
 

@@ -78,6 +78,7 @@ py::tuple search(py::function step, py::function critic, py::function expired, i
 
 void bind_planner(py::module_& module) {
   module.attr("FEATURES") = kFeatures;
+  module.attr("FEATURE_LIMIT") = kFeatureLimit;
   module.attr("WINDOW") = kWindow;
   module.attr("META_FEATURES") = kMetaFeatures;
   module.attr("MENU_SIDE") = kMenuSide;

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NATIVE := $(shell find csrc sim -name '*.[ch]pp' -o -name '*.pyx' -o -name '*.pxi')
+CPP := $(filter csrc/%,$(NATIVE))
+
+.PHONY: demo test bench lint format
+
+demo: .venv/built
+	$(BIN)/aeroctl fly wave --condition gusty
+
+test: .venv/tools .venv/built
+	$(BIN)/pytest
+
+bench: .venv/tools .venv/built
+	$(BIN)/pytest tests/benchmarks -o addopts=--import-mode=importlib \
+		--benchmark-columns=median,mean,max --benchmark-sort=mean --benchmark-time-unit=us
+
+# mypy and import-linter cannot follow an editable install's mapping of the sibling folders, so they
+# read the layout that a wheel has.
+lint: .venv/tools .venv/built
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	rm -rf build/lint && mkdir -p build/lint
+	cp -r aeroctl build/lint/ && cp -r sim export firmware_bridge build/lint/aeroctl/
+	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
+		--cache-dir ../../.mypy_cache -p aeroctl
+	cd build/lint && ../../$(BIN)/lint-imports --no-cache --config ../../pyproject.toml
+
+format: .venv/tools
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CPP)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/built: pyproject.toml setup.py $(NATIVE) | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[sim]'
+	touch $@
+
+.venv/tools: requirements-dev.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	touch $@

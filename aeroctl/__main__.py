@@ -1,0 +1,5 @@
+import sys
+
+from aeroctl.cli import main
+
+sys.exit(main())

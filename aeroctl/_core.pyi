@@ -1,0 +1,101 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from aeroctl.messages import Phase
+
+_Array = NDArray[np.float64]
+_Floats = NDArray[np.float32]
+
+ADAPTIVE: tuple[int, int]
+NOMINAL: tuple[int, int]
+FAULTS: tuple[str, ...]
+PHASES: tuple[Phase, ...]
+FEATURES: int
+FEATURE_LIMIT: float
+WINDOW: int
+META_FEATURES: int
+MENU_SIDE: int
+MAX_WIDTH: int
+MAX_DEPTH: int
+
+class Workspace:
+    def __init__(self, robot: object) -> None: ...
+    def joints_for(self, tip: ArrayLike) -> _Array: ...
+    def rotor_gap(self, joints: ArrayLike) -> float: ...
+    def rotor_extent(self, direction: ArrayLike) -> float: ...
+    def first_unsafe(self, tips: _Array, margin: float) -> tuple[int, str]: ...
+
+class Dynamics:
+    inverse_mass: _Array
+    bias: _Array
+    holding_torque: _Array
+    tip: _Array
+    tip_jacobian: _Array
+    tip_bias: _Array
+    def __init__(
+        self,
+        robot: object,
+        joints: ArrayLike,
+        body_rates: ArrayLike,
+        joint_rates: ArrayLike,
+        payload: float,
+    ) -> None: ...
+
+class OnnxError(Exception): ...
+
+class OnnxSession:
+    def __init__(self, model: bytes) -> None: ...
+    @staticmethod
+    def load_library(path: str) -> None: ...
+    def metadata(self, key: str) -> bytes: ...
+
+class Reward:
+    def __init__(self, weights: object) -> None: ...
+    def __call__(
+        self,
+        error: ArrayLike,
+        effort: ArrayLike,
+        change: ArrayLike,
+        motion: ArrayLike,
+        violation: ArrayLike,
+    ) -> Any: ...
+
+class Planner:
+    greedy_action: int
+    meta_features: _Floats
+    def __init__(
+        self, session: OnnxSession, residuals: list[_Array], task: object, meta: object
+    ) -> None: ...
+    def values(self, windows: _Floats) -> _Floats: ...
+    def seed(self, seed: int) -> None: ...
+
+class Tracker:
+    window: _Floats
+    response: _Array
+    along: _Array
+    estimate: dict[str, Any]
+    def __init__(
+        self, robot: object, tuning: object, route: object, planner: Planner | None
+    ) -> None: ...
+    def step(
+        self, readings: tuple[Any, ...], width: int, depth: int, budget: float
+    ) -> tuple[Any, ...]: ...
+    def stop(self) -> None: ...
+    def sense(self, readings: tuple[Any, ...]) -> bool: ...
+    def plan(self, width: int, depth: int) -> tuple[int, int, int, int]: ...
+    def act(self, residual: ArrayLike) -> tuple[Any, ...]: ...
+    def miss(self, point: _Array) -> _Array: ...
+    def imagine(self, action: int) -> tuple[_Floats, float]: ...
+
+def beam_search(
+    step: Callable[[int, int], tuple[int, float]],
+    critic: Callable[[list[int]], _Floats],
+    expired: Callable[[], bool],
+    actions: int,
+    discount: float,
+    width: int,
+    depth: int,
+) -> tuple[int, tuple[int, int]]: ...

@@ -1,0 +1,58 @@
+"""Arguments and output that several commands share."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from aeroctl.curve import Curve
+from aeroctl.curve_file import read_curve
+from aeroctl.errors import Error
+from aeroctl.shapes import NAMED_CURVES, named_curve
+from aeroctl.tracker import Beam
+
+CURVE_HELP = f"a CSV file of y, z or x, y, z in metres, or one of {', '.join(NAMED_CURVES)}"
+BEAM_HELP = "adaptive, nominal (the law alone), greedy, or WIDTH,DEPTH such as 6,6"
+
+
+def beam(text: str) -> Beam:
+    if text == "adaptive":
+        return "adaptive"
+    if text == "nominal":
+        return "nominal"
+    width, depth = ("1,1" if text == "greedy" else text).split(",")
+    return int(width), int(depth)
+
+
+def whole_number(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError(text)
+    return int(text)
+
+
+def add_tracker_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--speed", type=float, default=0.3, help="of the tip, m/s (default 0.3)")
+    add_robot_arguments(parser)
+
+
+def add_robot_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--robot", type=Path, help="a robot file (default: the reference robot)")
+    parser.add_argument("--policy", type=Path, help="a policy file (default: the shipped policy)")
+
+
+def add_json_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+
+def load_curve(text: str) -> Curve:
+    if Path(text).is_file():
+        return read_curve(text)
+    if text in NAMED_CURVES:
+        return named_curve(text)
+    raise Error(f"there is no curve file {text}; give {CURVE_HELP}")
+
+
+def print_json(figures: Any) -> None:
+    """A figure that could not be measured is null."""
+    print(msgspec.json.format(msgspec.json.encode(figures)).decode())

@@ -1,0 +1,71 @@
+"""Curves from arrays and from files."""
+
+import numpy as np
+import pytest
+
+import aeroctl
+from aeroctl.curve_file import read_curve
+
+POINTS = [[0, 0, 2], [0, 0.5, 2.25], [0, 1.5, 2]]
+
+
+@pytest.mark.parametrize(
+    ("points", "normal", "message"),
+    [
+        ([], (-1, 0, 0), "at least two rows"),
+        ([[0, 2], [1, 2]], (-1, 0, 0), r"shape \(2, 2\)"),
+        ([[0, 0, 2], [0, 1]], (-1, 0, 0), "not a table"),
+        ("wave", (-1, 0, 0), "not a table"),
+        ([[0, 0, 2], [0, np.nan, 2]], (-1, 0, 0), "point 2 of the curve"),
+        ([POINTS, [[0, 0, 2]] * 2], (-1, 0, 0), "stroke 2 is under 1 mm"),
+        (POINTS, (0, 0, 0), "non-zero"),
+        (POINTS, (0, 0, 1), "leans 90"),
+        (POINTS, (1, 0), "three numbers"),
+    ],
+)
+def test_bad_curves_are_named(points, normal, message):
+    with pytest.raises(aeroctl.CurveError, match=message):
+        aeroctl.Curve(points, normal)
+
+
+def test_a_curve_keeps_its_own_copy_without_repeats():
+    points = np.repeat(np.array(POINTS, float), 2, axis=0)
+    curve = aeroctl.Curve(points, normal=(-2, 0, 0))
+    points[:] = 0
+    assert (curve.strokes[0].tolist(), curve.normal.tolist()) == (POINTS, [-1, 0, 0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,2\n0.5,2.25\n1.5,2",
+        "\ufeffy,z\r\n0,2\r\n\r\n0.5,2.25\r\n1.5,2\r\n,\r\n",
+        "My wall, north side\n\nZ (mm);Y (mm)\n2000;0\n2250;500\n2000;1500\n",
+        "y;z\n0;2\n0,5;2,25\n1,5;2\n",
+        '"y","z"\n"0","2"\n"0,5","2,25"\n"1,5","2"\n',
+        "# x y z\n 0  0  2\n 0  0.5  2.25\n 0  1.5  2\n",
+        "name\tx_cm\ty_cm\tz_cm\na\t0\t0\t200\nb\t0\t50\t225\nc\t0\t150\t200\n",
+    ],
+)
+def test_files_as_people_save_them(tmp_path, text):
+    (tmp_path / "c.csv").write_bytes(text.encode())
+    np.testing.assert_allclose(read_curve(tmp_path / "c.csv").strokes[0], POINTS)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "no points"),
+        (b"y,z\n0,2\n1,oops\n2,2\n", "line 3"),
+        (b"y,z\n0,2\n0,5,2,25\n", "line 3"),
+        (b"0,2\n1\n", "line 2"),
+        (b"x,y\n0,2\n1,2\n", "names y and z"),
+        (b"y (mm),z\n0,2\n1,2\n", "only some columns"),
+        (b"1,2,3,4\n1,2,3,5\n", "4 column"),
+        (b"\xff\xfe0\x00", "UTF-8"),
+    ],
+)
+def test_unclear_files_are_errors(tmp_path, content, message):
+    (tmp_path / "c.csv").write_bytes(content)
+    with pytest.raises(aeroctl.Error, match=message):
+        read_curve(tmp_path / "c.csv")

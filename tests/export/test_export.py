@@ -1,0 +1,63 @@
+"""The folded graph, through our own binding, against PyTorch and ONNX Runtime's Python package."""
+
+import os
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from flying import ROBOT
+
+import aeroctl
+from aeroctl import _core
+from aeroctl.export import write_policy
+from aeroctl.learning.agent import Agent
+from aeroctl.learning.settings import Dqn, Network, Settings
+from aeroctl.policy import Task
+
+WINDOWS = np.random.default_rng(0).normal(size=(37, _core.WINDOW, _core.FEATURES)).astype("f")
+
+
+def scrambled(network=None, task=None):
+    settings = Settings(network=network or Network(), task=task or Task(), dqn=Dqn(replay_ticks=10_000))
+    agent = Agent(settings, ROBOT)
+    torch.manual_seed(0)
+    for parameter in agent.dqn.parameters():
+        parameter.data += 0.2 * torch.randn_like(parameter)
+    return agent
+
+
+@pytest.mark.parametrize(
+    ("network", "task"), [(None, None), (Network(24, 3, 17), Task(steps=(0.01, 0.02, 0.05)))]
+)
+def test_the_cpp_critic_matches_pytorch(network, task):
+    agent = scrambled(network, task)
+    expected = agent.values(WINDOWS)
+    actual = aeroctl.Policy(agent.policy_file(), "test").planner().values(WINDOWS)
+    assert np.abs(expected[:, 0] - expected[:, 1]).mean() > 0.5
+    np.testing.assert_allclose(actual, expected, atol=2e-4)
+
+
+def test_the_file_is_standard_onnx():
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    content = scrambled().policy_file()
+    onnx.checker.check_model(content, full_check=True)
+    places = np.broadcast_to(np.eye(_core.WINDOW, dtype="f"), (len(WINDOWS), _core.WINDOW, _core.WINDOW))
+    session = onnxruntime.InferenceSession(content)
+    (theirs,) = session.run(None, {"windows": np.concatenate([WINDOWS, places], axis=2)})
+    ours = aeroctl.Policy(content, "test").planner().values(WINDOWS)
+    np.testing.assert_allclose(ours.reshape(theirs.shape), theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize("drift", [0.01, np.nan])
+def test_a_policy_that_disagrees_is_not_written(tmp_path, drift):
+    agent, path = scrambled(), tmp_path / "policy.onnx"
+    write_policy(path, agent.policy_file(), agent.values)
+    before, content = path.read_bytes(), agent.policy_file()
+    agent.dqn.target.head.bias.data[0] += drift
+    with pytest.raises(aeroctl.PolicyError, match="was not written"):
+        write_policy(path, content, agent.values)
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]
