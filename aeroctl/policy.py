@@ -48,14 +48,14 @@ class Reward(Record, frozen=True):
     torque_weight: NonNegative = 0.001  # for each N m
     rate_weight: NonNegative = 0.001  # for each (rad/s)^2
     violation_weight: NonNegative = 1.0  # for a joint outside its range
-    change_weight: NonNegative = 0.05  # for each (N m)^2 of change since the last tick
+    change_weight: NonNegative = 0.1  # for each (N m)^2 of change since the last tick
 
 
 class Task(Record, frozen=True):
     """What a critic's values mean."""
 
     # N m that each joint may add or take away; zero is always offered too.
-    steps: Annotated[tuple[Positive, ...], msgspec.Meta(min_length=1, max_length=5)] = (0.02, 0.06)
+    steps: Annotated[tuple[Positive, ...], msgspec.Meta(min_length=1, max_length=5)] = (0.018, 0.055)
     discount: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.85
     error_floor: NonNegative = 0.0003  # m of true error that an imagined tick is taken to hide
     reward: Reward = Reward()

@@ -33,7 +33,7 @@ class DoubleDqn(nn.Module):
         temporal = functional.mse_loss(taken, self.targets(batch))
         teacher = functional.mse_loss(terms[:, 1:], batch.advantages)
         optimiser.zero_grad()
-        torch.autograd.backward(temporal + teacher_weight * 0.05 * teacher)
+        torch.autograd.backward(temporal + teacher_weight * teacher)
         nn.utils.clip_grad_norm_(self.online.parameters(), 1.0, foreach=True)
         optimiser.step()
         with torch.no_grad():

@@ -24,12 +24,12 @@ class Network(Record, frozen=True):
 
 class Dqn(Record, frozen=True):
     replay_ticks: Annotated[int, msgspec.Meta(ge=10_000, le=20_000_000)] = 1_000_000
-    batch: Annotated[int, msgspec.Meta(ge=1, le=65_536)] = 512
-    updates: Count = 100  # a round
+    batch: Annotated[int, msgspec.Meta(ge=32, le=65_536)] = 512
+    updates: Count = 80  # a round
     learning_rate: Positive = 2e-3  # falls along a cosine to a fiftieth of this
     polyak: Share = 0.02  # of the online critic that enters the target at each update
     exploration: tuple[Share, Share] = (0.2, 0.03)  # the chance of a random action, first and last
-    teacher_weight: tuple[NonNegative, NonNegative] = (1.0, 1.0)  # first and last
+    teacher_weight: tuple[NonNegative, NonNegative] = (0.1, 0.05)  # of its loss, first and last
 
 
 class Meta(Record, frozen=True):
@@ -45,7 +45,7 @@ class Meta(Record, frozen=True):
 class Settings(Record, frozen=True):
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     robot: str | None = None  # a robot file, relative to this one; the reference robot if absent
-    rounds: Count = 500  # of flying, then learning
+    rounds: Count = 600  # of flying, then learning
     warm_up_rounds: Count = 10  # of these, flown on the nominal law with random actions
     flights: Count = 6  # a round
     speeds: tuple[Positive, Positive] = (0.1, 0.6)  # m/s
