@@ -9,7 +9,7 @@ from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
 from setuptools import Extension, find_packages, setup
 
 EIGEN = distribution("cmeel-eigen").locate_file("cmeel.prefix/include/eigen3")
-SIBLINGS = {"aeroctl.sim": "sim", "aeroctl.export": "export"}
+SIBLINGS = {f"aeroctl.{name}": name for name in ("export", "firmware_bridge", "sim")}
 WARNINGS = ["-Wall", "-Wextra"] + (["-Werror"] if os.environ.get("AEROCTL_WERROR") else [])
 
 
@@ -30,9 +30,9 @@ inner_loop = Extension("aeroctl.sim._inner", ["sim/_inner.pyx"], depends=files("
 
 ParallelCompile("AEROCTL_BUILD_JOBS", max=4).install()
 setup(
-    packages=[*find_packages(include=["aeroctl", "aeroctl.*"]), *SIBLINGS],
+    packages=[*find_packages(include=["aeroctl", "aeroctl.*"]), *SIBLINGS, "aeroctl.sim.sitl"],
     package_dir={"aeroctl": "aeroctl", **SIBLINGS},
-    package_data={"": ["py.typed", "*.pyi", "robots/*.toml", "policies/*"]},
+    package_data={"": ["py.typed", "*.pyi", "robots/*.toml", "policies/*", "*.params"]},
     include_package_data=False,
     ext_modules=[core, *cythonize(inner_loop, build_dir="build/cython", language_level=3)],
 )

@@ -1,7 +1,7 @@
 """Onboard autonomy for PX4 drones: keeps the tip of an overhead arm on a curve in wind."""
 
 from aeroctl.curve import Curve
-from aeroctl.errors import CurveError, Error, PolicyError, RouteError
+from aeroctl.errors import CurveError, Error, LinkError, PolicyError, RouteError
 from aeroctl.messages import Command, Observation
 from aeroctl.policy import Policy, load_policy
 from aeroctl.robot import Robot, load_robot
@@ -12,6 +12,7 @@ __all__ = [
     "Curve",
     "CurveError",
     "Error",
+    "LinkError",
     "Observation",
     "Policy",
     "PolicyError",

@@ -28,6 +28,18 @@ class Workspace:
     def rotor_extent(self, direction: ArrayLike) -> float: ...
     def first_unsafe(self, tips: _Array, margin: float) -> tuple[int, str]: ...
 
+class Folder:
+    def __init__(
+        self, robot: object, joints: ArrayLike, torque: ArrayLike, duration: float
+    ) -> None: ...
+    def step(self, angles: ArrayLike, rates: ArrayLike, dt: float) -> _Array: ...
+
+class Glide:
+    def __init__(self, start: ArrayLike, goal: ArrayLike, duration: float) -> None: ...
+    @staticmethod
+    def time_for(gap: float, speed: float, acceleration: float) -> float: ...
+    def at(self, time: float) -> tuple[_Array, _Array]: ...
+
 class Dynamics:
     inverse_mass: _Array
     bias: _Array
@@ -73,6 +85,9 @@ class Planner:
     def seed(self, seed: int) -> None: ...
 
 class Tracker:
+    engaged: bool
+    route_time: float
+    tip: _Array
     window: _Floats
     response: _Array
     along: _Array

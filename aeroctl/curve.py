@@ -13,6 +13,7 @@ MAX_STROKES = 2_000
 MAX_COORDINATE = 1e7  # m: any map projection fits
 MIN_STROKE_LENGTH = 1e-3  # m
 MAX_WALL_LEAN = np.radians(15)
+COVERAGE_RADIUS = 0.02  # m within which the tip must pass a point for it to count as covered
 _SAME_POINT = 1e-9  # m
 
 

@@ -37,7 +37,9 @@ def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     sample = "".join([line for line in lines[-_SAMPLE_LINES:] if not line.startswith("#")][-3:])
     delimiter = next((mark for mark in "\t;," if mark in sample), " ")
     stripped = (line.strip(" ") for line in lines)
-    for number, cells in enumerate(csv.reader(stripped, delimiter=delimiter, skipinitialspace=True), 1):
+    for number, cells in enumerate(
+        csv.reader(stripped, delimiter=delimiter, skipinitialspace=True), 1
+    ):
         while cells and not cells[-1].strip():
             cells.pop()
         if cells and not cells[0].startswith("#"):

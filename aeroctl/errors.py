@@ -13,5 +13,9 @@ class RouteError(Error):
     """The robot cannot fly this curve at this speed."""
 
 
+class LinkError(Error):
+    """The autopilot or the servos cannot be reached, or refuse."""
+
+
 class PolicyError(Error):
     """A policy cannot be read or written, or does not suit the robot."""

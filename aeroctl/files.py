@@ -31,7 +31,9 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
     except OSError as error:
         raise Error(f"cannot read {path}: {error.strerror}; check the path") from error
     if len(content) > limit:
-        raise Error(f"{path} is over the limit of {limit >> 20} MiB; check that it is the right file")
+        raise Error(
+            f"{path} is over the limit of {limit >> 20} MiB; check that it is the right file"
+        )
     return content
 
 

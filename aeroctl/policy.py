@@ -36,7 +36,7 @@ _DEFAULT_TOLERANCE = 0.05
 _UNLEARNED = {
     *("format_version", "name", "tool.standoff", "base.foot_depth", "rotors.radius"),
     *("rotors.spins", "rotors.positions", "rotors.min_thrust", "rotors.max_thrust"),
-    *("arm.link_radius", "arm.min_angle", "arm.max_angle", "arm.stow"),
+    *("arm.link_radius", "arm.min_angle", "arm.max_angle", "arm.stow", "servos"),
 }
 
 
@@ -55,7 +55,10 @@ class Task(Record, frozen=True):
     """What a critic's values mean."""
 
     # N m that each joint may add or take away; zero is always offered too.
-    steps: Annotated[tuple[Positive, ...], msgspec.Meta(min_length=1, max_length=5)] = (0.018, 0.055)
+    steps: Annotated[tuple[Positive, ...], msgspec.Meta(min_length=1, max_length=5)] = (
+        0.018,
+        0.055,
+    )
     discount: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.85
     error_floor: NonNegative = 0.0003  # m of true error that an imagined tick is taken to hide
     reward: Reward = Reward()
@@ -107,6 +110,7 @@ class Policy:
     def __init__(self, content: bytes, name: str) -> None:
         _load_runtime()
         self.name = name
+        self.content = content
         try:
             self._session = _core.OnnxSession(content)
             text = self._session.metadata(METADATA_KEY)
@@ -134,11 +138,13 @@ class Policy:
     def mismatch(self, robot: Robot) -> str | None:
         """How this robot lies outside what the policy was trained for, if it does."""
         trained = dict(_fields(self.metadata.robot))
-        for key, value in _fields(robot):
+        for key, value in _fields(msgspec.structs.replace(robot, servos=None)):
             tolerance = _TOLERANCES.get(key, _DEFAULT_TOLERANCE)
             if key not in _UNLEARNED and not np.allclose(value, trained[key], rtol=tolerance):
                 band = f" (within {tolerance:.0%})" if tolerance >= 0.01 else ""
-                return f"it was trained for {key} = {trained[key]}{band}, and this robot has {value}"
+                return (
+                    f"it was trained for {key} = {trained[key]}{band}, and this robot has {value}"
+                )
         return None
 
 

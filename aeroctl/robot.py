@@ -15,6 +15,8 @@ from aeroctl.files import NonNegative, PathLike, Positive, Real, Record, read_to
 FORMAT_VERSION = 1
 MAX_ROTORS = 8
 
+Sign = Literal[-1, 1]
+ServoId = Annotated[int, msgspec.Meta(ge=0, le=252)]
 Reals = tuple[Real, Real, Real]
 Positives = tuple[Positive, Positive, Positive]
 NonNegatives = tuple[NonNegative, NonNegative, NonNegative]
@@ -30,7 +32,7 @@ class Rotors(Record, frozen=True):
     positions: Annotated[
         tuple[tuple[Real, Real], ...], msgspec.Meta(min_length=4, max_length=MAX_ROTORS)
     ]
-    spins: tuple[Literal[-1, 1], ...]
+    spins: tuple[Sign, ...]
     radius: Positive
     min_thrust: NonNegative
     max_thrust: Positive
@@ -106,7 +108,24 @@ class Sensors(Record, frozen=True):
     joint_steps: Annotated[int, msgspec.Meta(gt=0, le=1 << 30)]
 
 
-class Robot(Record, frozen=True):
+class Servos(Record, frozen=True):
+    """How the real arm is wired. A joint's angle is direction x (servo angle - zero offset)."""
+
+    # Only the last two have defaults: a wrong guess at any other would throw the arm about.
+    port: str
+    ids: tuple[ServoId, ServoId, ServoId]
+    zero_offsets: Reals
+    directions: tuple[Sign, Sign, Sign]
+    torque_constants: Positives  # N m/A
+    baud: Annotated[int, msgspec.Meta(ge=1_000_000, le=4_000_000)] = 1_000_000
+    driver: str = "dynamixel"  # or a user's own, as module:Class
+
+    def __post_init__(self) -> None:
+        if len(set(self.ids)) < 3:
+            raise ValueError("ids must differ")
+
+
+class Robot(Record, frozen=True, omit_defaults=True):
     """A multirotor with an overhead three-joint arm."""
 
     format_version: int
@@ -118,6 +137,7 @@ class Robot(Record, frozen=True):
     tool: Tool
     autopilot: Autopilot
     sensors: Sensors
+    servos: Servos | None = None
 
     def __post_init__(self) -> None:
         if self.format_version != FORMAT_VERSION:

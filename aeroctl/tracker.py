@@ -48,14 +48,16 @@ class Tracker:
     ) -> None:
         if not isinstance(curve, Curve):
             raise CurveError(f"the curve is a {type(curve).__name__}; wrap it in aeroctl.Curve")
-        self.curve = curve
+        self.curve, self.speed = curve, speed
         self.robot = load_robot(robot)
         self.route = plan_route(curve, speed, self.robot)
+        self.beam = beam
         self._beam = _beam_size(beam)
         self._budget = math.inf if budget is None else _checked_budget(budget)
         self.policy = _policy_for(self.robot, policy, wanted=self._beam != _core.NOMINAL)
         self.planner = self.policy and self.policy.planner()
-        self.kernel = _core.Tracker(self.robot, tuning or Tuning(), self.route, self.planner)
+        self.tuning = tuning or Tuning()
+        self.kernel = _core.Tracker(self.robot, self.tuning, self.route, self.planner)
         self._stops: tuple[str, ...] = ()
 
     def step(

@@ -8,11 +8,12 @@
 namespace aeroctl {
 namespace {
 
-constexpr double kLeastClearance = 0.03;  // m between the rotors and the wall
-constexpr double kClearanceLookahead = 0.25;  // s
-constexpr double kMostReach = 0.99;           // of the straight arm
+constexpr double kLeastClearance = 0.03;              // m between the rotors and the wall
+constexpr double kClearanceLookahead = 0.25;          // s
+constexpr double kMostReach = 0.99;                   // of the straight arm
 constexpr double kLostError = 0.02, kLostTime = 0.3;  // m and s
-constexpr double kSprayError = 0.01;  // m off the curve, past which the tool is switched off
+// The tool is switched off this far from the curve, m, or after this long without a sensor, s.
+constexpr double kSprayError = 0.01, kSprayBlind = 0.2;
 
 constexpr unsigned bit(Fault fault) { return 1u << static_cast<int>(fault); }
 
@@ -149,8 +150,7 @@ void Tracker::engage() {
   nominal_ = root_.law.torque;
   evidence_.update(robot(), filter(), root_.dynamics.tip, new_pose_);
   evidence_.sharpness = governor_.sharpness();
-  append(root_.window,
-         features(root_.state, root_.law, outlook_, evidence_, last_residual_),
+  append(root_.window, features(root_.state, root_.law, outlook_, evidence_, last_residual_),
          root_.window);
   // The first moments are spent learning the payload and the wind, and may be rough.
   const double allowed = sequence_.stage() == Sequence::Stage::kClose ? 3 * kLostError : kLostError;
@@ -192,7 +192,8 @@ const Command& Tracker::act(const Vec3& residual) {
   if (started_) estimator_.record(command_.torque, command_.base);
   if (!engaged_) on_target_at_ = clock_.now();
   command_.phase = command_.faults ? Phase::kAbort : sequence_.phase();
-  command_.tool = command_.phase == Phase::kTrack && root_.law.error.norm() < kSprayError;
+  command_.tool = command_.phase == Phase::kTrack && root_.law.error.norm() < kSprayError &&
+                  clock_.now() - std::min(pose_at_, joints_at_) < kSprayBlind;
   command_.stowed = sequence_.stowed();
   return command_;
 }

@@ -43,7 +43,9 @@ def _fold(weights: Weights, heads: int) -> _Folded:
         return weights[f"{name}.weight"].T
 
     def biased(product: Array, name: str) -> Array:
-        return np.vstack([product[: _core.FEATURES], product[_core.FEATURES :] + weights[f"{name}.bias"]])
+        return np.vstack(
+            [product[: _core.FEATURES], product[_core.FEATURES :] + weights[f"{name}.bias"]]
+        )
 
     embed = biased(np.vstack([matrix("embed"), weights["position"]]), "embed")
     queries = np.hsplit(biased(embed @ matrix("query"), "query"), heads)
@@ -51,7 +53,9 @@ def _fold(weights: Weights, heads: int) -> _Folded:
     values = np.hsplit(embed @ matrix("value"), heads)
     mixes = np.vsplit(matrix("mix"), heads)
     return _Folded(
-        probes=np.hstack([q @ k.T / np.sqrt(k.shape[1]) for q, k in zip(queries, keys, strict=True)]),
+        probes=np.hstack(
+            [q @ k.T / np.sqrt(k.shape[1]) for q, k in zip(queries, keys, strict=True)]
+        ),
         gather=np.vstack([v @ m for v, m in zip(values, mixes, strict=True)]),
         skip=biased(embed, "mix"),
         expand=matrix("expand"),

@@ -15,7 +15,7 @@ include "sensors.pxi"
 
 
 cdef class InnerLoop:
-    """Advances a MuJoCo model of the robot by whole control periods."""
+    """Advances a MuJoCo model of the robot by control periods or by physics steps."""
 
     cdef object model, data, step
     cdef double[::1] qpos, qvel, applied
@@ -27,9 +27,10 @@ cdef class InnerLoop:
     cdef double dt, torque_blend
     cdef int substeps
     cdef long steps
+    cdef bint piloted
 
-    def __init__(self, model, data, robot, disturbances, torque, random):
-        """`robot` is the true one. `torque` is what the servos hold at the start, N m."""
+    def __init__(self, model, data, robot, disturbances, torque, thrust, random):
+        """`robot` is the true one. The servos start at `torque`, N m, and the rotors at `thrust`, N."""
         self.model, self.data, self.step = model, data, mujoco.mj_step
         self.qpos, self.qvel, self.applied = data.qpos, data.qvel, data.qfrc_applied
         self.dt = model.opt.timestep
@@ -37,7 +38,7 @@ cdef class InnerLoop:
         mass = float(model.body_mass.sum())
         wind_random, sensor_random = random.spawn(2)
         self.autopilot = Autopilot(robot, mass)
-        self.rotors = Rotors(robot.rotors, mass * GRAVITY, self.dt)
+        self.rotors = Rotors(robot.rotors, thrust, self.dt)
         self.wind = Wind(disturbances, self.dt, wind_random)
         self.sensors = Sensors(robot, disturbances, self.dt, sensor_random)
         self.sensors.record(&self.qpos[0], &self.qvel[0])
@@ -53,19 +54,45 @@ cdef class InnerLoop:
     def advance(self, const double[:] torque, const double[:] position,
                 const double[:] velocity, double yaw):
         """Runs one control period. The torque starts to act when the next one does."""
+        cdef int i
+        for i in range(3):
+            self.demand[i] = self.waiting[i]
+            self.waiting[i] = clamp(torque[i], self.max_torque[i])
+        self.steer(position, velocity, yaw)
+        self.run(self.substeps)
+
+    def hold(self, const double[:] torque):
+        """Sets the servos' goal at once."""
+        cdef int i
+        for i in range(3):
+            self.demand[i] = clamp(torque[i], self.max_torque[i])
+
+    cpdef steer(self, const double[:] position, const double[:] velocity, double yaw):
+        """Runs the autopilot's outer loops; call it once a control period."""
+        self.piloted = True
+        self.autopilot.steer(&self.qpos[0], &self.qvel[0], position, velocity, yaw)
+
+    def throttle(self, const double[:] thrusts):
+        """Takes the autopilot out, until the next `steer`, and asks each rotor for these N."""
+        self.piloted = False
+        self.autopilot.forget()
+        self.rotors.wanted[:] = thrusts
+
+    def tune(self, gains):
+        self.autopilot.tune(gains)
+
+    cpdef run(self, int steps):
         cdef double[3] moment, force, gust_moment
         cdef double[9] rotation
         cdef double* qpos = &self.qpos[0]
         cdef double* qvel = &self.qvel[0]
-        cdef int i, _substep
-        for i in range(3):
-            self.demand[i] = self.waiting[i]
-            self.waiting[i] = clamp(torque[i], self.max_torque[i])
-        self.autopilot.steer(qpos, qvel, position, velocity, yaw)
-        for _substep in range(self.substeps):
+        cdef int i, _step
+        for _step in range(steps):
             rotation_of(qpos + 3, rotation)
-            self.autopilot.stabilise(rotation, qvel + 3, self.dt, moment)
-            self.rotors.drive(self.autopilot.thrust, moment)
+            if self.piloted:
+                self.autopilot.stabilise(rotation, qvel + 3, self.dt, moment)
+                self.rotors.share(self.autopilot.thrust, moment)
+            self.rotors.spin()
             self.wind.blow(self.steps * self.dt, qvel, force, gust_moment)
             # A free joint takes its force in the world frame and its moment in the body frame.
             for i in range(3):
@@ -81,6 +108,9 @@ cdef class InnerLoop:
         """Adds a steady force on the base, N in the world frame, until the next call."""
         self.wind.extra_force = force
 
-    def read(self):
-        """The sensors now: joints, joint rates, pose time, position, attitude, velocity, rates."""
-        return self.sensors.read(self.steps * self.dt)
+    def read(self, bint fresh=False):
+        """The sensors now: joints, joint rates, pose time, position, attitude, velocity, rates.
+
+        A new pose is taken when one is due, or if `fresh`.
+        """
+        return self.sensors.read(self.steps * self.dt, fresh)

@@ -8,12 +8,19 @@ cdef class Autopilot:
     cdef double mass, period, max_yaw_moment, thrust
 
     def __init__(self, robot, mass):
-        gains = robot.autopilot
+        self.mass, self.period = mass, robot.period
+        self.tune(robot.autopilot)
+
+    cdef void tune(self, gains):
         self.position_gain, self.velocity_gain = gains.position_gain, gains.velocity_gain
         self.velocity_integral_gain = gains.velocity_integral_gain
         self.attitude_gain, self.rate_gain = gains.attitude_gain, gains.rate_gain
         self.rate_integral_gain = gains.rate_integral_gain
-        self.mass, self.period, self.max_yaw_moment = mass, robot.period, gains.max_yaw_moment
+        self.max_yaw_moment = gains.max_yaw_moment
+
+    cdef void forget(self) noexcept:
+        self.velocity_integral = [0, 0, 0]
+        self.rate_integral = [0, 0, 0]
 
     cdef void steer(self, const double* position, const double* velocity,
                     const double[:] wanted_position, const double[:] wanted_velocity,

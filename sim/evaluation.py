@@ -36,7 +36,9 @@ def seeded_episode(tracker: Tracker, curve_name: str, condition: str, seed: int)
 def summarise(flights: Sequence[Flight]) -> Summary:
     scores = [flight.score for flight in flights]
     beams = sum((Counter(flight.beams) for flight in flights), Counter())
-    width, depth = np.average(list(beams), axis=0, weights=list(beams.values())) if beams else (0, 0)
+    width, depth = (
+        np.average(list(beams), axis=0, weights=list(beams.values())) if beams else (0, 0)
+    )
     return Summary(
         flights=len(flights),
         completed=sum(flight.completed for flight in flights),
@@ -51,7 +53,9 @@ def summarise(flights: Sequence[Flight]) -> Summary:
 
 def paired_change(first: Sequence[Flight], second: Sequence[Flight]) -> tuple[float, float]:
     """The relative change of mean error from `first` to `second`, and half its 95% interval."""
-    before, after = (np.array([f.score.mean_error_m for f in flights]) for flights in (first, second))
+    before, after = (
+        np.array([f.score.mean_error_m for f in flights]) for flights in (first, second)
+    )
     changes = (after - before) / before.mean()
     if len(changes) < 2:
         return float(changes.mean()), np.nan

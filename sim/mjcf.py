@@ -8,11 +8,12 @@ from aeroctl.robot import Link, Robot
 
 PHYSICS_STEP = 0.002  # s, at most
 
-# Collision masks: links strike rotors and the wall; the rest of the vehicle strikes the wall.
+# Collision masks: links meet rotors; every part meets the wall and the ground.
 _LINK = 'contype="1" conaffinity="2"'
 _ROTOR = 'contype="0" conaffinity="3"'
-_FRAME = 'contype="0" conaffinity="2"'
-_WALL = 'contype="2" conaffinity="0"'
+_FOOT = 'contype="0" conaffinity="2"'
+_WORLD = 'contype="2" conaffinity="0"'
+GROUND, FOOT = "the ground", "foot"
 
 
 def _numbers(*values: float) -> str:
@@ -38,13 +39,18 @@ def _link(name: str, link: Link, radius: float) -> str:
 
 
 def build_model(
-    robot: Robot, payload: float = 0.0, wall: tuple[Array, float] | None = None
+    robot: Robot,
+    payload: float = 0.0,
+    wall: tuple[Array, float] | None = None,
+    ground: float | None = None,
 ) -> mujoco.MjModel:
     """The plant, with `payload` kg at the tip. `wall` is the plane normal . x = offset."""
     arm, base = robot.arm, robot.base
     rotors = "".join(
         f'<geom name="rotor {n + 1}" type="cylinder" pos="{x} {y} 0" '
         f'size="{robot.rotors.radius} 0.001" {_ROTOR}/>'
+        f'<geom name="{FOOT} {n + 1}" type="sphere" size="0.01" '
+        f'pos="{x} {y} {0.01 - base.foot_depth}" {_FOOT}/>'
         for n, (x, y) in enumerate(robot.rotors.positions)
     )
     plane = ""
@@ -52,7 +58,13 @@ def build_model(
         normal, offset = wall
         plane = (
             f'<geom name="the wall" type="plane" size="0 0 1" pos="{_numbers(*normal * offset)}" '
-            f'zaxis="{_numbers(*normal)}" {_WALL}/>'
+            f'zaxis="{_numbers(*normal)}" {_WORLD}/>'
+        )
+    if ground is not None:
+        # Soft, as landing gear is: an accelerometer would clip on a rigid touchdown.
+        plane += (
+            f'<geom name="{GROUND}" type="plane" size="0 0 1" pos="0 0 {float(ground)}" '
+            f'solref="0.04 1" priority="1" {_WORLD}/>'
         )
     load = ""
     if payload > 0:
@@ -74,7 +86,6 @@ def build_model(
       <freejoint/>
       <inertial pos="0 0 0" mass="{base.mass}" diaginertia="{_numbers(*base.inertia)}"/>
       {rotors}
-      <geom name="the feet" type="sphere" size="0.01" pos="0 0 {0.01 - base.foot_depth}" {_FRAME}/>
       <body pos="0 0 {arm.mount_height}">
         {_joint(robot, 0, "0 0 1")}
         <inertial pos="0 0 0" mass="{arm.yaw_mass}" diaginertia="{_numbers(*[arm.yaw_inertia] * 3)}"/>

@@ -10,7 +10,7 @@ from aeroctl.messages import Command, Observation
 from aeroctl.robot import Robot
 from aeroctl.sim._inner import InnerLoop
 from aeroctl.sim.conditions import Disturbances
-from aeroctl.sim.mjcf import build_model
+from aeroctl.sim.mjcf import FOOT, GROUND, build_model
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,10 @@ class Hover:
 
 
 class Plant:
-    """The robot in MuJoCo, under its autopilot. `wall` is the plane normal . x = offset."""
+    """The robot in MuJoCo, under its autopilot. `wall` is the plane normal . x = offset.
+
+    With a `ground` height it starts with its rotors still and its arm limp; without, in flight.
+    """
 
     def __init__(
         self,
@@ -32,24 +35,28 @@ class Plant:
         start: Hover,
         random: np.random.Generator,
         wall: tuple[Array, float] | None = None,
+        ground: float | None = None,
     ) -> None:
         true_robot = disturbances.true_robot(robot)
-        self.model = build_model(true_robot, disturbances.payload, wall)
+        self.model = build_model(true_robot, disturbances.payload, wall, ground)
         self.data = mujoco.MjData(self.model)
         attitude = [np.cos(start.yaw / 2), 0, 0, np.sin(start.yaw / 2)]
         self.data.qpos[:] = [*start.position, *attitude, *start.joints]
         mujoco.mj_forward(self.model, self.data)
-        holding_torque = self.data.qfrc_bias[6:]
-        self._loop = InnerLoop(
-            self.model, self.data, true_robot, disturbances, holding_torque, random
+        flying = ground is None
+        torque, thrust = flying * self.data.qfrc_bias[6:], flying * self.data.qfrc_bias[2]
+        self.loop = InnerLoop(
+            self.model, self.data, true_robot, disturbances, torque, thrust, random
         )
+        self._names = [self.model.geom(index).name for index in range(self.model.ngeom)]
+        self.touching_ground = False
         self._tip: Array = self.data.site_xpos[0]
         self._joint_rates: Array = self.data.qvel[6:]
         self.strike: str | None = None  # the first contact, in words
 
     @property
     def time(self) -> float:
-        return self._loop.time
+        return self.loop.time
 
     @property
     def tip(self) -> Array:
@@ -66,18 +73,27 @@ class Plant:
         return bool(self.data.nl)
 
     def observe(self) -> Observation:
-        return Observation(self._loop.time, *self._loop.read())
-
-    def push(self, force: Array) -> None:
-        """Adds a steady force on the base, N in the world frame, until the next call."""
-        self._loop.push(force)
+        return Observation(self.loop.time, *self.loop.read())
 
     def advance(self, command: Command) -> None:
         """Flies one control period."""
-        self._loop.advance(
+        self.loop.advance(
             command.torque, command.base_position, command.base_velocity, command.base_yaw
         )
-        if self.data.ncon and self.strike is None:
-            first, second = (self.model.geom(index).name for index in self.data.contact[0].geom)
-            self.strike = f"{first} and {second} touched at {self.time:.2f} s"
+        self._take_stock()
+
+    def run(self, steps: int) -> None:
+        """Runs physics steps, under whatever `loop` was last told."""
+        self.loop.run(steps)
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        self.touching_ground = False
+        if self.data.ncon:
+            for pair in self.data.contact.geom.tolist():
+                first, second = (self._names[index] for index in pair)
+                if first == GROUND and second.startswith(FOOT):
+                    self.touching_ground = True
+                elif self.strike is None:
+                    self.strike = f"{first} and {second} touched at {self.time:.2f} s"
         mujoco.mj_kinematics(self.model, self.data)

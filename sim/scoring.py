@@ -6,9 +6,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from aeroctl.arrays import Array, arc_lengths, points_at
-from aeroctl.curve import Curve
+from aeroctl.curve import COVERAGE_RADIUS, Curve
 
-COVERAGE_RADIUS = 0.02  # m
 _SPACING = 0.002  # m: the longest segment that is searched
 _CANDIDATES = 12
 

@@ -73,11 +73,12 @@ cdef class Sensors:
                                          + self.rate_sigma * self.noise.draw())
         nudge(&self.pose[ATTITUDE], self.attitude_noise)
 
-    cdef tuple read(self, double time):
+    cdef tuple read(self, double time, bint fresh):
         cdef long due = <long>floor(time / self.pose_period + 1e-9)
         cdef int i
-        if due != self.poses:
-            self.poses, self.pose_time = due, due * self.pose_period - self.delay
+        if fresh or due != self.poses:
+            self.poses = due
+            self.pose_time = (time if fresh else due * self.pose_period) - self.delay
             self.sample_pose(time - self.pose_time + self.stamp_error)
         values = np.empty(COLUMNS)
         cdef double[::1] out = values

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from aeroctl.errors import Error
 
-_COMMANDS = ("fly", "evaluate", "train", "export")
+_COMMANDS = ("fly", "sim", "check", "replay", "report", "evaluate", "train", "export")
 _EXTRAS = {
     **dict.fromkeys(("gymnasium", "mujoco", "scipy", "tqdm"), "sim"),
     **dict.fromkeys(("onnx", "safetensors", "tensorboard", "torch"), "train"),
@@ -17,7 +17,8 @@ _EXTRAS = {
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="aeroctl", description="Keeps the tip of a drone's arm on a curve along a wall, in wind."
+        prog="aeroctl",
+        description="Keeps the tip of a drone's arm on a curve along a wall, in wind.",
     )
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in _COMMANDS:

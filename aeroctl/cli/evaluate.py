@@ -25,13 +25,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{options.CURVE_HELP} (default: the first four)",
     )  # fmt: skip
     parser.add_argument(
-        "--conditions", nargs="+", metavar="NAME", help="of calm, gusty, harsh, field (default: all)"
+        "--conditions",
+        nargs="+",
+        metavar="NAME",
+        help="of calm, gusty, harsh, field (default: all)",
     )
     parser.add_argument(
         "--beam", type=options.beam, action="append",
         help=f"{options.BEAM_HELP}; repeat it to compare with the first (default: adaptive)",
     )  # fmt: skip
-    parser.add_argument("--seeds", type=options.whole_number, default=5, help="how many (default 5)")
+    parser.add_argument(
+        "--seeds", type=options.whole_number, default=5, help="how many (default 5)"
+    )
     parser.add_argument("--first-seed", type=options.whole_number, default=0, metavar="SEED")
     options.add_tracker_arguments(parser)
     options.add_json_argument(parser)
@@ -48,7 +53,9 @@ def run(arguments: argparse.Namespace) -> int:
     robot = load_robot(arguments.robot)
     policy = arguments.policy and load_policy(arguments.policy)
     curves = {name: options.load_curve(name) for name in arguments.curves}
-    conditions = [check_condition(name) for name in dict.fromkeys(arguments.conditions or CONDITIONS)]
+    conditions = [
+        check_condition(name) for name in dict.fromkeys(arguments.conditions or CONDITIONS)
+    ]
     beams = list(dict.fromkeys(arguments.beam or ["adaptive"]))
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
 
@@ -61,14 +68,21 @@ def run(arguments: argparse.Namespace) -> int:
         flights[beam, name, condition, seed] = episode.fly(whole=False)
 
     def cell(beam: Any, name: str | None, condition: str | None) -> dict[str, Any]:
-        keys = list(itertools.product([name] if name else curves, [condition] if condition else conditions, seeds))
+        keys = list(
+            itertools.product(
+                [name] if name else curves, [condition] if condition else conditions, seeds
+            )
+        )
         first, these = ([flights[(which, *key)] for key in keys] for which in (beams[0], beam))
         change, interval = paired_change(first, these)
         labels = {"beam": beam, "curve": name or _ALL, "condition": condition or _ALL}
         return labels | asdict(summarise(these)) | {"change": change, "change_interval": interval}
 
     tables = [
-        [[cell(beam, name, condition) for condition in [*conditions, None]] for name in [*curves, None]]
+        [
+            [cell(beam, name, condition) for condition in [*conditions, None]]
+            for name in [*curves, None]
+        ]
         for beam in beams
     ]
     if arguments.json:
@@ -89,7 +103,9 @@ def _print_table(table: list[list[dict[str, Any]]], baseline: Any) -> None:
     lines.append(["completed", *(f"{e['completed']}/{e['flights']}" for e in table[-1])])
     lines.append(["least coverage", *(f"{e['coverage']:.1%}" for e in table[-1])])
     lines.append(["most chatter, N m", *(f"{e['chatter_nm']:.3f}" for e in table[-1])])
-    lines.append(["mean beam", *(f"{e['mean_width']:.1f} x {e['mean_depth']:.1f}" for e in table[-1])])
+    lines.append(
+        ["mean beam", *(f"{e['mean_width']:.1f} x {e['mean_depth']:.1f}" for e in table[-1])]
+    )
     if baseline is not None:
         changes = [f"{e['change']:+.1%} +-{e['change_interval']:.1%}" for e in table[-1]]
         lines.append([f"against {baseline}", *changes])

@@ -27,7 +27,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     agent = load_agent(arguments.source)
     if agent.rounds_done <= agent.settings.warm_up_rounds:
-        raise Error(f"{arguments.source} has not got past its warm-up; resume it with aeroctl train")
+        raise Error(
+            f"{arguments.source} has not got past its warm-up; resume it with aeroctl train"
+        )
     content = agent.policy_file()
     difference = write_policy(arguments.policy, content, agent.values)
     if arguments.json:

@@ -14,6 +14,7 @@ from aeroctl.tracker import Beam
 
 CURVE_HELP = f"a CSV file of y, z or x, y, z in metres, or one of {', '.join(NAMED_CURVES)}"
 BEAM_HELP = "adaptive, nominal (the law alone), greedy, or WIDTH,DEPTH such as 6,6"
+CONNECTION_HELP = "udp:HOST:PORT to listen, udpout:HOST:PORT, tcp:HOST:PORT or /dev/DEVICE[,BAUD]"
 
 
 def beam(text: str) -> Beam:
@@ -56,3 +57,30 @@ def load_curve(text: str) -> Curve:
 def print_json(figures: Any) -> None:
     """A figure that could not be measured is null."""
     print(msgspec.json.format(msgspec.json.encode(figures)).decode())
+
+
+def add_link_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--system",
+        type=int,
+        choices=range(1, 256),
+        metavar="ID",
+        help="PX4's system id, if the link carries several",
+    )
+    parser.add_argument(
+        "--arm",
+        metavar="HOST:PORT",
+        help="where aeroctl sim serves its arm, or 'robot' for the robot file's servos "
+        "(default: the simulator's with a simulated PX4, the robot file's with a real one)",
+    )
+
+
+def add_scene_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--condition", help="of the simulator: calm, gusty (default), harsh or field"
+    )
+    parser.add_argument("--seed", type=whole_number, help="of its wind and noise (default 0)")
+    parser.add_argument(
+        "--fault", action="append", default=[], metavar="NAME[@[START][+SECONDS]]",
+        help="inject a fault, by default once the tip is tracking; a wrong name lists them",
+    )  # fmt: skip

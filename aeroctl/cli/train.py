@@ -42,5 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         options.print_json({"rounds": agent.rounds_done, **figures})
     else:
-        print(f"trained {agent.rounds_done} rounds; next: aeroctl export {arguments.out} policy.onnx")
+        print(
+            f"trained {agent.rounds_done} rounds; next: aeroctl export {arguments.out} policy.onnx"
+        )
     return 0

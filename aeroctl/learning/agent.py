@@ -51,7 +51,9 @@ class Agent(nn.Module):
         self.to(device)
         self.optimisers = {
             "critic": torch.optim.Adam(critic.parameters(), settings.dqn.learning_rate, fused=True),
-            "meta": torch.optim.Adam(self.meta.parameters(), settings.meta.learning_rate, fused=True),
+            "meta": torch.optim.Adam(
+                self.meta.parameters(), settings.meta.learning_rate, fused=True
+            ),
         }
 
     def policy_file(self) -> bytes:
@@ -60,9 +62,14 @@ class Agent(nn.Module):
 
         training = {"rounds_done": self.rounds_done, **msgspec.to_builtins(self.settings)}
         training["robot"] = self.robot.name  # the file's path is nobody else's business
-        metadata = Metadata(POLICY_FORMAT, self.robot, self.settings.task, self.meta.weights(), training)
+        metadata = Metadata(
+            POLICY_FORMAT, self.robot, self.settings.task, self.meta.weights(), training
+        )
         return build_policy(
-            weights(self.dqn.online), weights(self.dqn.target), self.settings.network.heads, metadata
+            weights(self.dqn.online),
+            weights(self.dqn.target),
+            self.settings.network.heads,
+            metadata,
         )
 
     @torch.no_grad()
@@ -107,8 +114,16 @@ def load_agent(source: PathLike, device: str = "cpu") -> Agent:
         header = msgspec.json.decode(text, type=_Header)
         agent = Agent(header.settings, header.robot, device)
         agent._restore(safetensors.torch.load_file(path))
-    except (OSError, safetensors.SafetensorError, msgspec.DecodeError, KeyError, RuntimeError) as error:
+    except (
+        OSError,
+        safetensors.SafetensorError,
+        msgspec.DecodeError,
+        KeyError,
+        RuntimeError,
+    ) as error:
         cause = " ".join(str(error).split())
-        raise Error(f"{path} is not a usable checkpoint ({cause}); aeroctl train writes one") from error
+        raise Error(
+            f"{path} is not a usable checkpoint ({cause}); aeroctl train writes one"
+        ) from error
     agent.rounds_done = header.rounds_done
     return agent

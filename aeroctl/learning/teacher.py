@@ -42,7 +42,9 @@ class Teacher:
         self._reward = _core.Reward(task.reward)
         self._residuals = task.residuals()
         # A quadratic is fixed by three levels a joint, so only these actions are re-scored.
-        self._probes = np.array(list(itertools.product([-1, 0, 1], repeat=3))) * self._residuals.std()
+        self._probes = (
+            np.array(list(itertools.product([-1, 0, 1], repeat=3))) * self._residuals.std()
+        )
         basis = action_basis(self._probes, max(task.steps))
         self._fit = np.linalg.pinv(ADVANTAGE_UNIT * (basis - basis.mean(axis=0)))
         # Least-squares sums for the tip's response and the later torques': [product, power].

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch.utils.tensorboard import SummaryWriter
 
 from aeroctl.errors import Error
@@ -23,6 +24,7 @@ Figures = dict[str, float]
 
 def open_run(settings: Settings, robot: Robot, folder: Path, device: str) -> Agent:
     """A new agent, or the one that this folder's checkpoint left off."""
+    robot = replace(robot, servos=None)  # its wiring has no place in a policy
     try:
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
@@ -119,5 +121,7 @@ def _update_meta(agent: Agent, traces: list[Trace], lessons: list[Lesson]) -> Fi
         torch.from_numpy(np.concatenate(column)).to(agent.device)
         for column in zip(*columns, strict=True)
     )
-    figures = agent.meta.update(agent.optimisers["meta"], features, beams, gains.float(), costs.float())
+    figures = agent.meta.update(
+        agent.optimisers["meta"], features, beams, gains.float(), costs.float()
+    )
     return {name: value.item() for name, value in figures.items()}

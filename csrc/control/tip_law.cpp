@@ -23,18 +23,21 @@ TipLaw::TipLaw(const Model& model, const State& state, const Dynamics& dynamics,
                    jacobian * state.joint_rates - target.velocity;
 
   const double omega = sharpness * tuning.bandwidth;
-  Vec3 feedback = square(omega) * shortened(error, kMaxPull) + 2 * tuning.damping * omega * velocity_error;
+  Vec3 feedback =
+      square(omega) * shortened(error, kMaxPull) + 2 * tuning.damping * omega * velocity_error;
   // Running early or late along the curve is no error, so that direction is held more softly.
   const Vec3 along = target.velocity / std::sqrt(target.velocity.squaredNorm() + square(0.05));
   feedback -= (1 - tuning.along_share) * along.dot(feedback) * along;
 
   const Vec9 drift = model.drift(state, dynamics);
-  const Vec3 coasting = whole.lazyProduct(drift) + rotation * dynamics.tip_bias - kGravity * Vec3::UnitZ();
+  const Vec3 coasting =
+      whole.lazyProduct(drift) + rotation * dynamics.tip_bias - kGravity * Vec3::UnitZ();
   const Mat3 by_torque = whole.lazyProduct(dynamics.inverse_mass.rightCols<3>());
   // Slightly damped, to stay finite where the arm is straight.
   Mat3 normal = by_torque * by_torque.transpose();
   normal.diagonal().array() += 1e-6 * normal.trace();
-  const Vec3 net = by_torque.transpose() * (normal.inverse() * (target.acceleration - feedback - coasting));
+  const Vec3 net =
+      by_torque.transpose() * (normal.inverse() * (target.acceleration - feedback - coasting));
 
   joint_acceleration = drift.tail<3>() + dynamics.joint_response() * net;
   wanted_rates = state.joint_rates + tuning.friction_preview * joint_acceleration;

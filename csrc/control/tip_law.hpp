@@ -10,7 +10,7 @@ struct TipLaw {
   // `state` is the one at which the torque will start to act, and `target` is for that moment,
   // with its acceleration taken a little later. `sharpness` scales the gains.
   TipLaw(const Model& model, const State& state, const Dynamics& dynamics, const Motion& target,
- double sharpness);
+         double sharpness);
   TipLaw() = default;
 
   Vec3 torque;

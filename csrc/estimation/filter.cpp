@@ -95,7 +95,8 @@ void Filter::predict(const Vec3& torque, const Setpoint& setpoint, double dt) {
         rows.template middleCols<kDrivers>(kJointRates).lazyProduct(sensitivity_.transpose());
     const Matrix<kRows, 3> attitude = rows.template middleCols<3>(kAttitude);
     change.template leftCols<3>() += attitude.lazyProduct(by_tilt.transpose());
-    rows.template leftCols<9>() += dt * (rows.template middleCols<9>(kVelocity) + 0.5 * dt * change);
+    rows.template leftCols<9>() +=
+        dt * (rows.template middleCols<9>(kVelocity) + 0.5 * dt * change);
     rows.template middleCols<3>(kAttitude) += attitude.lazyProduct(swirl.transpose());
     rows.template middleCols<9>(kVelocity) += dt * change;
   };
@@ -103,7 +104,8 @@ void Filter::predict(const Vec3& torque, const Setpoint& setpoint, double dt) {
   Matrix<18, kSize> moved = covariance_.leftCols<18>().transpose();
   carry(moved);
   covariance_.topRows<18>() = moved;
-  covariance_.topLeftCorner<18, 18>() = 0.5 * (moved.leftCols<18>() + moved.leftCols<18>().transpose());
+  covariance_.topLeftCorner<18, 18>() =
+      0.5 * (moved.leftCols<18>() + moved.leftCols<18>().transpose());
   add_process_noise(dynamics, means, dt);
 }
 
@@ -125,11 +127,13 @@ void Filter::add_process_noise(const Dynamics& dynamics, const StepMeans& means,
 
   // Torque errors that last only this step: friction near rest, the servos' own, and a stop's push.
   const Vec3 room = (state_.joints - robot.min_angle).cwiseMin(robot.max_angle - state_.joints);
-  const Vec3 share = (room.array() < kNearStop).select(kStopNoise, Vec3::Constant(tuning.torque_noise));
+  const Vec3 share =
+      (room.array() < kNearStop).select(kStopNoise, Vec3::Constant(tuning.torque_noise));
   const Vec3 torque_variance =
       (tuning.stick_noise * robot.coulomb_friction.cwiseProduct(means.sticking)).cwiseAbs2() +
       share.cwiseProduct(robot.max_torque).cwiseAbs2();
-  Matrix<9, 3> kick = dt * dynamics.inverse_mass.rightCols<3>() * torque_variance.cwiseSqrt().asDiagonal();
+  Matrix<9, 3> kick =
+      dt * dynamics.inverse_mass.rightCols<3>() * torque_variance.cwiseSqrt().asDiagonal();
   kick.topRows<3>() = (state_.attitude.toRotationMatrix() * kick.topRows<3>()).eval();
   Matrix<18, 3> spread;
   spread << 0.5 * dt * kick, kick;
@@ -186,7 +190,8 @@ bool Filter::observe(const Pose& pose, double lead) {
   lead -= flaws_.stamp_error;
   const double rate_lead = lead - flaws_.body_rate_delay;
   const Vec3 linear = acceleration_.head<3>(), angular = acceleration_.segment<3>(3);
-  const Quaternion attitude = turned(state_.attitude, lead * (state_.body_rates + 0.5 * lead * angular));
+  const Quaternion attitude =
+      turned(state_.attitude, lead * (state_.body_rates + 0.5 * lead * angular));
   Surprise now = surprise_;
   now.position = pose.position - state_.position - lead * (state_.velocity + 0.5 * lead * linear);
   now.attitude = turn_between(attitude, pose.attitude);
@@ -232,7 +237,8 @@ bool Filter::observe(const Pose& pose, double lead) {
     Vector row = rate_row(axis, lead);
     row[kStampError] = -linear[axis];
     row[kVelocityBias + axis] = 1;
-    absorb(row, now.velocity[axis], square(tuning.velocity_trust * robot.velocity_noise), correction);
+    absorb(row, now.velocity[axis], square(tuning.velocity_trust * robot.velocity_noise),
+           correction);
     row = rate_row(3 + axis, rate_lead);
     row[kStampError] = row[kBodyRateDelay] = -angular[axis];
     absorb(row, now.body_rates[axis],

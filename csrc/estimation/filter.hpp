@@ -1,5 +1,5 @@
-// An error-state Kalman filter over the vehicle, its disturbances, and how it and its sensors differ
-// from the robot file.
+// An error-state Kalman filter over the vehicle, its disturbances, and how it and its sensors
+// differ from the robot file.
 #pragma once
 
 #include "model/model.hpp"
@@ -76,7 +76,7 @@ class Filter {
   SensorFlaws flaws_;
   Surprise surprise_;
   Matrix<kSize, kSize> covariance_;
-  Vec9 acceleration_;  // over the last step; the linear part is in the world frame
+  Vec9 acceleration_;                // over the last step; the linear part is in the world frame
   Matrix<9, kDrivers> sensitivity_;  // of that acceleration
   double moment_activity_ = 0, pose_power_ = 1, pose_echo_ = 0;
 };

@@ -5,12 +5,12 @@
 namespace aeroctl {
 namespace {
 
-constexpr double kShortestTick = 1e-6;    // s
-constexpr double kMaxJointRate = 20;      // rad/s
-constexpr double kMaxJointSurge = 400;    // rad/s^2
-constexpr double kJointOvertravel = 0.2;  // rad
+constexpr double kShortestTick = 1e-6;     // s
+constexpr double kMaxJointRate = 20;       // rad/s
+constexpr double kMaxJointSurge = 400;     // rad/s^2
+constexpr double kJointOvertravel = 0.2;   // rad
 constexpr double kMaxJointSurprise = 0.1;  // rad
-constexpr double kMaxStampLead = 0.02;    // s that a pose may claim to be from the future
+constexpr double kMaxStampLead = 0.02;     // s that a pose may claim to be from the future
 
 // False for NaN, as every comparison with it is.
 bool within(const Vec3& value, double limit) { return (value.array().abs() <= limit).all(); }
@@ -35,10 +35,15 @@ Clock::Verdict Clock::read(double time) {
   return good ? kAdvanced : kBroken;
 }
 
+bool plausible(const Robot& robot, const JointReading& reading, int joint) {
+  return reading.angles[joint] >= robot.min_angle[joint] - kJointOvertravel &&
+         reading.angles[joint] <= robot.max_angle[joint] + kJointOvertravel &&
+         std::abs(reading.rates[joint]) <= kMaxJointRate;
+}
+
 bool JointScreen::accepts(const JointReading& reading, const Vec3& expected, double now) {
-  const Vec3 inside = reading.angles.cwiseMax(robot_.min_angle).cwiseMin(robot_.max_angle);
-  if (!within(reading.angles - inside, kJointOvertravel) || !within(reading.rates, kMaxJointRate)) {
-    return false;
+  for (int joint = 0; joint < 3; ++joint) {
+    if (!plausible(robot_, reading, joint)) return false;
   }
   if (last_) {
     const double dt = now - accepted_at_;
@@ -46,7 +51,8 @@ bool JointScreen::accepts(const JointReading& reading, const Vec3& expected, dou
     const bool continues = within(reading.angles - last_->angles - dt * last_->rates,
                                   std::min(0.02 + 0.5 * surge * dt, kMaxJointSurprise));
     // After a gap the model knows better than the last reading; after a long one, neither knows.
-    const bool resumes = dt > 2.5 * robot_.period && within(reading.angles - expected, kMaxJointSurprise);
+    const bool resumes =
+        dt > 2.5 * robot_.period && within(reading.angles - expected, kMaxJointSurprise);
     if (!(continues || resumes || dt > kMaxGlitch + 2 * robot_.period) ||
         !within(reading.rates - last_->rates, 1 + surge)) {
       return false;

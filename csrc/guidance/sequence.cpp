@@ -5,17 +5,19 @@
 namespace aeroctl {
 namespace {
 
-constexpr double kStagingDistance = 0.6;                   // m back from the working place
-constexpr double kBaseSpeed = 1, kBaseAcceleration = 1;    // m/s and m/s^2
-constexpr double kTurnRate = 0.7, kTurnAcceleration = 0.7;  // rad/s and rad/s^2
+constexpr double kStagingDistance = 0.6;                        // m back from the working place
+constexpr double kBaseSpeed = 1, kBaseAcceleration = 1;         // m/s and m/s^2
+constexpr double kTurnRate = 0.7, kTurnAcceleration = 0.7;      // rad/s and rad/s^2
 constexpr double kFoldTime = 3, kFleeTime = 2, kCloseTime = 2;  // s
-constexpr double kPatience = 15;                           // s to wait for the vehicle to settle
+constexpr double kPatience = 15;  // s to wait for the vehicle to settle
 constexpr double kNearPlace = 0.25, kNearTip = 0.25, kNearYaw = 0.3;  // m, m, rad
 constexpr double kSettledTip = 0.005, kSettledBase = 0.2;             // m
 
 }  // namespace
 
-Vec3 Sequence::staging_point() const { return route_.row(0).base + kStagingDistance * route_.away(); }
+Vec3 Sequence::staging_point() const {
+  return route_.row(0).base + kStagingDistance * route_.away();
+}
 
 Vec3 Sequence::working_joints() const {
   const Vec3 offset = route_.row(0).tip - route_.row(0).base;
@@ -29,9 +31,10 @@ void Sequence::enter(Stage stage, double least_duration, const Vec3& place, doub
   progress_ = route_time(0);
   stage_ = stage;
   time_ = 0;
-  duration_ = std::max({least_duration,
-                        Glide::time_for((place - from.position).norm(), kBaseSpeed, kBaseAcceleration),
-                        Glide::time_for(std::abs(turn), kTurnRate, kTurnAcceleration)});
+  duration_ =
+      std::max({least_duration,
+                Glide::time_for((place - from.position).norm(), kBaseSpeed, kBaseAcceleration),
+                Glide::time_for(std::abs(turn), kTurnRate, kTurnAcceleration)});
   base_ = Glide(from, place, duration_);
   heading_ = Glide(heading, heading.position + turn * Vec3::UnitX(), duration_);
   arm_ = Glide(arm, arm_goal, stage == Stage::kStow ? least_duration : duration_);
@@ -76,14 +79,16 @@ void Sequence::withdraw() {
   if (stage_ >= Stage::kWithdraw) return;
   if (!holds_tip()) return flee(joints(0).position);
   const Vec3 back = kStagingDistance * route_.away();
-  enter(Stage::kWithdraw, kCloseTime, base(0).position + back, yaw(), tip(0), tip(0).position + back);
+  enter(Stage::kWithdraw, kCloseTime, base(0).position + back, yaw(), tip(0),
+        tip(0).position + back);
 }
 
 void Sequence::flee(const Vec3& joints) {
   if (stage_ == Stage::kStow) return;
   const Motion from = base(0);
   const Vec3 resting = from.position + 0.5 * from.velocity;
-  const double clear = route_.away().dot(route_.row(route_time(0)).base - resting) + kStagingDistance;
+  const double clear =
+      route_.away().dot(route_.row(route_time(0)).base - resting) + kStagingDistance;
   stow(joints, resting + std::max(clear, 0.0) * route_.away(), holds_tip() ? kFleeTime : kFoldTime);
 }
 

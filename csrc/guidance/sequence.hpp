@@ -41,6 +41,7 @@ class Sequence {
   double wall() const { return route_.row(route_time(0)).wall; }
 
   // Each looks `ahead` seconds from now.
+  double route_time(double ahead) const;
   Motion base(double ahead) const;
   Motion tip(double ahead) const;
   Motion joints(double ahead) const { return arm_.at(time_ + ahead); }
@@ -49,7 +50,6 @@ class Sequence {
   Vec3 miss(const Vec3& point, double ahead) const;
 
  private:
-  double route_time(double ahead) const;
   void unstow(const Vec3& joints);
   void close(const State& state);
   void stow(const Vec3& joints, const Vec3& place, double duration);

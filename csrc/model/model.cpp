@@ -15,7 +15,8 @@ struct Demand {
     up.z() += kGravity;
     thrust = (robot.mass() + state.payload) * up.norm();
     up.normalize();
-    const Vec3 left = up.cross(Vec3(std::cos(setpoint.yaw), std::sin(setpoint.yaw), 0)).normalized();
+    const Vec3 left =
+        up.cross(Vec3(std::cos(setpoint.yaw), std::sin(setpoint.yaw), 0)).normalized();
     Mat3 axes;
     axes << left.cross(up), left, up;
     attitude = axes;
@@ -94,7 +95,8 @@ StepMeans Model::advance(State& state, const Dynamics& dynamics, const Vec3& tor
     }
     means.acceleration += acceleration / kSubsteps;
 
-    const Vec3 specific = acceleration.head<3>() + 0.5 * h * state.body_rates.cross(acceleration.head<3>());
+    const Vec3 specific =
+        acceleration.head<3>() + 0.5 * h * state.body_rates.cross(acceleration.head<3>());
     const Vec3 linear = state.attitude * specific - kGravity * Vec3::UnitZ();
     const Vec3 angular = acceleration.segment<3>(3), joints = acceleration.tail<3>();
     state.position += h * (state.velocity + 0.5 * h * linear);

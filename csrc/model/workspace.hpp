@@ -8,7 +8,8 @@ namespace aeroctl {
 constexpr double kRotorKeepOut = 0.015;  // m between a link and a rotor disc
 
 inline bool out_of_range(const Robot& robot, const Vec3& joints) {
-  return (joints.array() < robot.min_angle.array() || joints.array() > robot.max_angle.array()).any();
+  return (joints.array() < robot.min_angle.array() || joints.array() > robot.max_angle.array())
+      .any();
 }
 
 // The elbow-up joint angles that put the tip here, or as near as the links' lengths allow.

@@ -6,8 +6,9 @@
 //   // For each node, the online critic's value of every action, then the target critic's.
 //   const float* values(const Node* nodes, int count);
 //
-// A sequence ranks by its rewards so far plus the discounted lesser value of its last action. So the
-// best one at depth D scores as in eq. 25, depth 1 is greedy, and a depth costs one critic call.
+// A sequence ranks by its rewards so far plus the discounted lesser value of its last action. So
+// the best one at depth D scores as in eq. 25, depth 1 is greedy, and a depth costs one critic
+// call.
 #pragma once
 
 #include <array>
@@ -88,7 +89,8 @@ class BeamSearch {
         const double score = prefix.rewards + weight * std::min(online[action], target[action]);
         if (!(score > bar) || !std::isfinite(score + online[action] + target[action])) continue;
         int place = count < width ? count++ : width - 1;
-        for (; place > 0 && kept_[place - 1].score < score; --place) kept_[place] = kept_[place - 1];
+        for (; place > 0 && kept_[place - 1].score < score; --place)
+          kept_[place] = kept_[place - 1];
         const int first = prefix.first_action < 0 ? action : prefix.first_action;
         kept_[place] = {score, parent, action, {prefix.rewards, first}};
         if (count == width) bar = kept_[width - 1].score;

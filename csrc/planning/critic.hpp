@@ -49,7 +49,8 @@ class Critic {
 
   std::shared_ptr<const OnnxSession> session_;
   // Each token ends in its place in the window, one-hot, so the position code folds into weights.
-  alignas(64) std::array<std::array<std::array<float, kFeatures + kWindow>, kWindow>, kMaxWidth> input_{};
+  alignas(64)
+      std::array<std::array<std::array<float, kFeatures + kWindow>, kWindow>, kMaxWidth> input_{};
   std::vector<float> values_;
   std::vector<Batch> batches_;
 };

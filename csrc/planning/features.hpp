@@ -16,9 +16,9 @@ using Window = std::array<Token, kWindow>;  // oldest first
 
 // What only a sensor can tell. An imagined tick keeps the slow part and has zero for the rest.
 struct Evidence {
-  Vec3 joints = Vec3::Zero();  // the encoders' surprise, in steps
-  Vec3 tip = Vec3::Zero(), tip_velocity = Vec3::Zero();    // the pose's surprise, at the tip
-  Vec3 lasting_tip = Vec3::Zero();                         // a running mean of `tip`
+  Vec3 joints = Vec3::Zero();                            // the encoders' surprise, in steps
+  Vec3 tip = Vec3::Zero(), tip_velocity = Vec3::Zero();  // the pose's surprise, at the tip
+  Vec3 lasting_tip = Vec3::Zero();                       // a running mean of `tip`
   double gustiness = 0, noise_correlation = 0;
   double sharpness = 1;  // the governor's
 

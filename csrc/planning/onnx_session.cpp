@@ -117,9 +117,9 @@ bool OnnxSession::run(const Handle& input, const Handle& output, std::string* fa
   const char *input_name = "windows", *output_name = "values";
   void *in = input.get(), *out = output.get(), *options = nullptr;
   const std::size_t one = 1;
-  const auto status =
-      owned(call<void*>(kRun, session_.get(), options, &input_name, &in, one, &output_name, one, &out),
-            kReleaseStatus);
+  const auto status = owned(
+      call<void*>(kRun, session_.get(), options, &input_name, &in, one, &output_name, one, &out),
+      kReleaseStatus);
   if (status && failure) *failure = call<const char*>(kGetErrorMessage, status.get());
   return !status;
 }

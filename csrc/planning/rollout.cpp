@@ -25,7 +25,8 @@ double Rollout::expand(const Node& parent, int action, int depth, Node& child) {
     outlook_ = look_ahead(model_, sequence_, depth);
     setpoint_.position += robot.period * setpoint_.velocity;
   }
-  const Vec3 torque = limited(robot, parent.law.torque + task_.residuals[action], parent.last_torque);
+  const Vec3 torque =
+      limited(robot, parent.law.torque + task_.residuals[action], parent.last_torque);
   child.state = parent.state;
   model_.advance(child.state, parent.dynamics, torque, setpoint_, robot.period);
   child.dynamics = model_.dynamics(child.state);
@@ -36,7 +37,8 @@ double Rollout::expand(const Node& parent, int action, int depth, Node& child) {
          child.window);
   const Vec3 miss = sequence_.miss(child.law.tip, (depth + 1) * robot.period);
   return task_.reward(std::sqrt(miss.squaredNorm() + square(task_.error_floor)), torque.lpNorm<1>(),
- (torque - parent.last_torque).squaredNorm(), child.state.joint_rates.squaredNorm(),
+                      (torque - parent.last_torque).squaredNorm(),
+                      child.state.joint_rates.squaredNorm(),
                       out_of_range(robot, child.state.joints));
 }
 

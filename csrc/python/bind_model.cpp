@@ -1,3 +1,4 @@
+#include "control/folder.hpp"
 #include "model/workspace.hpp"
 #include "python/convert.hpp"
 
@@ -11,12 +12,33 @@ void bind_model(py::module_& module) {
       .def("rotor_gap", &rotor_gap)
       .def("rotor_extent", &rotor_extent)
       .def("first_unsafe",
-           [](const Robot& robot, const Points& tips, double margin) -> std::pair<long, std::string> {
+           [](const Robot& robot, const Points& tips,
+              double margin) -> std::pair<long, std::string> {
              for (long row = 0; row < tips.rows(); ++row) {
-               if (const char* reason = why_unsafe(robot, tips.row(row), margin)) return {row, reason};
+               if (const char* reason = why_unsafe(robot, tips.row(row), margin))
+                 return {row, reason};
              }
              return {-1, ""};
            });
+
+  py::class_<Folder>(module, "Folder")
+      .def(py::init(
+          [](const py::handle& robot, const Vec3& joints, const Vec3& torque, double duration) {
+            return std::make_unique<Folder>(robot_from(robot), joints, torque, duration);
+          }))
+      .def("step", [](Folder& folder, const Vec3& angles, const Vec3& rates, double dt) -> Vec3 {
+        return folder.step({angles, rates}, dt);
+      });
+
+  py::class_<Glide>(module, "Glide")
+      .def(py::init([](const Vec3& from, const Vec3& to, double duration) {
+        return Glide({from}, to, duration);
+      }))
+      .def_static("time_for", &Glide::time_for)
+      .def("at", [](const Glide& glide, double time) {
+        const Motion motion = glide.at(time);
+        return std::pair(motion.position, motion.velocity);
+      });
 
   py::class_<Dynamics>(module, "Dynamics")
       .def(py::init([](const py::handle& robot, const Vec3& joints, const Vec3& body_rates,

@@ -95,15 +95,18 @@ void bind_planner(py::module_& module) {
         return py::bytes(session.metadata(key));
       });
 
-  py::class_<Reward>(module, "Reward").def(py::init(&reward_from)).def("__call__", py::vectorize(&Reward::operator()));
+  py::class_<Reward>(module, "Reward")
+      .def(py::init(&reward_from))
+      .def("__call__", py::vectorize(&Reward::operator()));
 
   py::class_<Planner, std::shared_ptr<Planner>>(module, "Planner")
       .def(py::init(&make_planner))
       .def("values", &critic_values)
       .def("seed", [](Planner& planner, unsigned seed) { planner.meta().seed(seed); })
       .def_property_readonly("greedy_action", &Planner::greedy_action)
-      .def_property_readonly("meta_features",
-                             [](Planner& planner) -> MetaFeatures { return planner.meta().features(); });
+      .def_property_readonly("meta_features", [](Planner& planner) -> MetaFeatures {
+        return planner.meta().features();
+      });
 
   module.def("beam_search", &search);
 }

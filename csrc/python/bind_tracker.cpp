@@ -10,8 +10,8 @@ using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 template <int Size>
 Matrix<Size, 1> reading(const py::handle& value, const char* name) {
   if (value.is_none()) return Matrix<Size, 1>::Constant(std::nan(""));
-  const Doubles array = Doubles::check_(value) ? py::reinterpret_borrow<Doubles>(value)
-                                               : Doubles::ensure(value);
+  const Doubles array =
+      Doubles::check_(value) ? py::reinterpret_borrow<Doubles>(value) : Doubles::ensure(value);
   if (!array || array.size() != Size) {
     throw py::value_error(std::string(name) + " must be " + std::to_string(Size) + " number(s)");
   }
@@ -57,14 +57,16 @@ Deadline deadline_in(double seconds) {
 }
 
 Route route_from(const py::handle& source) {
-  const auto tip = field<Eigen::MatrixX3d>(source, "tip"), base = field<Eigen::MatrixX3d>(source, "base");
+  const auto tip = field<Eigen::MatrixX3d>(source, "tip"),
+             base = field<Eigen::MatrixX3d>(source, "base");
   const auto wall = field<Eigen::VectorXd>(source, "wall");
   const auto on_curve = field<Eigen::Matrix<bool, Eigen::Dynamic, 1>>(source, "on_curve");
   std::vector<Route::Row> rows(tip.rows());
   for (long row = 0; row < tip.rows(); ++row) {
     rows[row] = {tip.row(row), base.row(row), wall[row], on_curve[row]};
   }
-  return {std::move(rows), field<Vec3>(source, "normal"), field(source, "yaw"), field(source, "period")};
+  return {std::move(rows), field<Vec3>(source, "normal"), field(source, "yaw"),
+          field(source, "period")};
 }
 
 py::array_t<float> array_of(const Window& window) {
@@ -74,8 +76,10 @@ py::array_t<float> array_of(const Window& window) {
 }  // namespace
 
 void bind_tracker(py::module_& module) {
-  module.attr("PHASES") = py::tuple(py::cast(std::vector(std::begin(kPhaseNames), std::end(kPhaseNames))));
-  module.attr("FAULTS") = py::tuple(py::cast(std::vector(std::begin(kFaultNames), std::end(kFaultNames))));
+  module.attr("PHASES") =
+      py::tuple(py::cast(std::vector(std::begin(kPhaseNames), std::end(kPhaseNames))));
+  module.attr("FAULTS") =
+      py::tuple(py::cast(std::vector(std::begin(kFaultNames), std::end(kFaultNames))));
 
   py::class_<Tracker>(module, "Tracker")
       .def(py::init([](const py::handle& robot, const py::handle& tuning, const py::handle& route,
@@ -107,9 +111,10 @@ void bind_tracker(py::module_& module) {
              return py::make_tuple(choice.action, choice.beam.width, choice.beam.depth,
                                    choice.critic_calls);
            })
-      .def("act", [](Tracker& tracker, const Doubles& residual) {
-        return fields_of(tracker.act(reading<3>(residual, "residual")));
-      })
+      .def("act",
+           [](Tracker& tracker, const Doubles& residual) {
+             return fields_of(tracker.act(reading<3>(residual, "residual")));
+           })
       .def("miss",
            [](const Tracker& tracker, const Doubles& point) {
              return array_of(tracker.sequence().miss(reading<3>(point, "point"), 0));
@@ -120,21 +125,26 @@ void bind_tracker(py::module_& module) {
              const double reward = tracker.imagine(action, child);
              return py::make_tuple(array_of(child.window), reward);
            })
+      .def_property_readonly("route_time",
+                             [](const Tracker& t) { return t.sequence().route_time(0); })
+      .def_property_readonly(
+          "tip", [](const Tracker& t) { return array_of(tip_of(t.robot(), t.filter().state())); })
+      .def_property_readonly("engaged", &Tracker::engaged)
       .def_property_readonly("window", [](const Tracker& t) { return array_of(t.root().window); })
-      .def_property_readonly("response", [](const Tracker& t) -> Mat3 { return t.root().law.response; })
+      .def_property_readonly("response",
+                             [](const Tracker& t) -> Mat3 { return t.root().law.response; })
       .def_property_readonly("along", [](const Tracker& t) { return array_of(t.outlook().along); })
       .def_property_readonly("estimate", [](const Tracker& tracker) {
         const State& state = tracker.filter().state();
         const SensorFlaws& flaws = tracker.filter().flaws();
         using namespace py::literals;
-        return py::dict("tip"_a = array_of(tip_of(tracker.robot(), state)),
-                        "payload"_a = state.payload, "friction_scale"_a = array_of(state.friction_scale),
-                        "servo_gain"_a = array_of(state.servo_gain),
-                        "inertia_scale"_a = state.inertia_scale, "stamp_error"_a = flaws.stamp_error,
-                        "body_rate_delay"_a = flaws.body_rate_delay,
-                        "joint_rate_delay"_a = flaws.joint_rate_delay,
-                        "velocity_bias"_a = array_of(flaws.velocity_bias),
-                        "noise_correlation"_a = flaws.noise_correlation);
+        return py::dict(
+            "payload"_a = state.payload, "friction_scale"_a = array_of(state.friction_scale),
+            "servo_gain"_a = array_of(state.servo_gain), "inertia_scale"_a = state.inertia_scale,
+            "stamp_error"_a = flaws.stamp_error, "body_rate_delay"_a = flaws.body_rate_delay,
+            "joint_rate_delay"_a = flaws.joint_rate_delay,
+            "velocity_bias"_a = array_of(flaws.velocity_bias),
+            "noise_correlation"_a = flaws.noise_correlation);
       });
 }
 

@@ -52,6 +52,8 @@ def test_step(benchmark, beam):
         observations.append(observation)
         flown.apply(flown.tracker.step(observation))
     feed = iter(observations)
-    last = benchmark.pedantic(replayed.tracker.step, setup=lambda: ((next(feed),), {}), rounds=TICKS)
+    last = benchmark.pedantic(
+        replayed.tracker.step, setup=lambda: ((next(feed),), {}), rounds=TICKS
+    )
     assert last.phase == "track"
     assert (last.torque == flown.commands[-1].torque).all()

@@ -92,7 +92,7 @@ def test_a_sensor_that_never_works_aborts(name):
 def test_a_gust_towards_the_wall_ends_in_retreat():
     run = episode(condition="calm")
     fly_until(run, 4.5)
-    run.plant.push([7.0, 0, 0])
+    run.plant.loop.push([7.0, 0, 0])
     flight = run.fly()
     assert flight.strike is None
     assert flight.faults in ((), ("wall_clearance",))
@@ -121,5 +121,7 @@ def test_any_numbers_give_a_finite_command_within_limits(start, faults):
             setattr(seen, name, np.full(np.shape(getattr(seen, name)), value))
             command = run.tracker.step(seen)
             assert (np.abs(command.torque) <= ROBOT.arm.max_torque).all()
-            assert np.isfinite([*command.base_position, *command.base_velocity, command.base_yaw]).all()
+            assert np.isfinite(
+                [*command.base_position, *command.base_velocity, command.base_yaw]
+            ).all()
             run.apply(command)

@@ -35,7 +35,9 @@ def test_the_shipped_policy_is_small_and_has_125_actions():
     assert len(aeroctl.load_policy(SHIPPED_POLICY).metadata.task.residuals()) == 125
 
 
-@pytest.mark.parametrize(("key", "value"), [("period", 0.005), ("arm.fore.length", 0.5), ("base.mass", 3.0)])
+@pytest.mark.parametrize(
+    ("key", "value"), [("period", 0.005), ("arm.fore.length", 0.5), ("base.mass", 3.0)]
+)
 def test_another_robot_is_refused_a_named_policy_and_otherwise_gets_the_law(key, value):
     robot = amended(ROBOT, key, value)
     with pytest.raises(aeroctl.PolicyError, match=f"trained for {key} = .* has {value}"):
@@ -48,7 +50,9 @@ def test_another_robot_is_refused_a_named_policy_and_otherwise_gets_the_law(key,
 
 
 def test_a_robot_within_what_was_randomised_keeps_the_policy():
-    assert aeroctl.Tracker(SHORT, robot=amended(ROBOT, "base.mass", 2.5), policy=SHIPPED_POLICY).policy
+    assert aeroctl.Tracker(
+        SHORT, robot=amended(ROBOT, "base.mass", 2.5), policy=SHIPPED_POLICY
+    ).policy
 
 
 def edited(old, new):

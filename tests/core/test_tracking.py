@@ -87,7 +87,9 @@ def test_the_same_flight_turned_130_degrees_and_moved_500_m_scores_the_same():
     assert turned.completed
     assert turned.score.mean_error_m == pytest.approx(plain.score.mean_error_m, rel=0.04)
     assert turned.score.duration_s == plain.score.duration_s
-    assert episode(moved).fly().score.mean_error_m == pytest.approx(plain.score.mean_error_m, rel=0.12)
+    assert episode(moved).fly().score.mean_error_m == pytest.approx(
+        plain.score.mean_error_m, rel=0.12
+    )
 
 
 def test_a_flight_repeats_exactly():

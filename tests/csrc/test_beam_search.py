@@ -28,7 +28,9 @@ class Tree:
         return self.values[nodes]
 
     def search(self, width, depth, expired=lambda: False):
-        return _core.beam_search(self.step, self.critic, expired, self.actions, DISCOUNT, width, depth)
+        return _core.beam_search(
+            self.step, self.critic, expired, self.actions, DISCOUNT, width, depth
+        )
 
     def score(self, sequence):
         node, total = 0, 0.0

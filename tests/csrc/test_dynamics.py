@@ -32,7 +32,9 @@ def test_accelerations_match_mujoco_on_random_states(robot, payload):
         acceleration = ours.inverse_mass @ (forces - ours.bias)
         linear = attitude.apply(acceleration[:3]) - [0, 0, 9.81]
         np.testing.assert_allclose([*linear, *acceleration[3:]], data.qacc, rtol=1e-6, atol=1e-6)
-        np.testing.assert_allclose(data.qpos[:3] + attitude.apply(np.array(ours.tip)), data.site_xpos[0])
+        np.testing.assert_allclose(
+            data.qpos[:3] + attitude.apply(np.array(ours.tip)), data.site_xpos[0]
+        )
 
         mujoco.mj_rnePostConstraint(model, data)
         felt = np.zeros(6)

@@ -11,7 +11,7 @@ def test_the_estimated_tip_is_better_than_one_reading_although_the_pose_is_late(
     errors = []
     for _ in range(500):
         command = flight.tracker.step(flight.plant.observe())
-        errors.append(flight.tracker.kernel.estimate["tip"] - flight.plant.tip)
+        errors.append(flight.tracker.kernel.tip - flight.plant.tip)
         flight.apply(command)
     # One pose alone is 0.5 mm off on each axis, and 6 mm behind at this speed.
     assert np.sqrt(np.mean(np.square(errors), axis=0)).max() < 0.0005

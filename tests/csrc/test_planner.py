@@ -50,7 +50,9 @@ def test_an_expired_deadline_gives_the_nominal_command():
     observation = [fly_until(flight, 4.5) for flight in (late, nominal, searched)][-1]
     fallback = late.tracker.step(observation, budget=0)
     assert fallback.beam == (0, 0)
-    np.testing.assert_array_equal(fallback.torque, nominal.tracker.step(observation, beam="nominal").torque)
+    np.testing.assert_array_equal(
+        fallback.torque, nominal.tracker.step(observation, beam="nominal").torque
+    )
     assert searched.tracker.step(observation, budget=60).beam == (6, 6)
 
 

@@ -19,7 +19,9 @@ WINDOWS = np.random.default_rng(0).normal(size=(37, _core.WINDOW, _core.FEATURES
 
 
 def scrambled(network=None, task=None):
-    settings = Settings(network=network or Network(), task=task or Task(), dqn=Dqn(replay_ticks=10_000))
+    settings = Settings(
+        network=network or Network(), task=task or Task(), dqn=Dqn(replay_ticks=10_000)
+    )
     agent = Agent(settings, ROBOT)
     torch.manual_seed(0)
     for parameter in agent.dqn.parameters():
@@ -44,7 +46,9 @@ def test_the_file_is_standard_onnx():
 
     content = scrambled().policy_file()
     onnx.checker.check_model(content, full_check=True)
-    places = np.broadcast_to(np.eye(_core.WINDOW, dtype="f"), (len(WINDOWS), _core.WINDOW, _core.WINDOW))
+    places = np.broadcast_to(
+        np.eye(_core.WINDOW, dtype="f"), (len(WINDOWS), _core.WINDOW, _core.WINDOW)
+    )
     session = onnxruntime.InferenceSession(content)
     (theirs,) = session.run(None, {"windows": np.concatenate([WINDOWS, places], axis=2)})
     ours = aeroctl.Policy(content, "test").planner().values(WINDOWS)

@@ -22,7 +22,9 @@ def test_the_critic_is_a_stock_encoder_layer_without_norms_under_a_dueling_head(
     critic = Critic(Network(), Task())
     width = critic.embed.out_features
     attention = nn.MultiheadAttention(width, critic.heads, batch_first=True)
-    attention.in_proj_weight.data = torch.cat([critic.query.weight, critic.key.weight, critic.value.weight])
+    attention.in_proj_weight.data = torch.cat(
+        [critic.query.weight, critic.key.weight, critic.value.weight]
+    )
     attention.in_proj_bias.data[:width] = critic.query.bias
     attention.out_proj.load_state_dict(critic.mix.state_dict())
     windows = torch.randn(5, _core.WINDOW, _core.FEATURES)
@@ -38,7 +40,9 @@ def test_double_dqn_alone_finds_the_values_of_a_known_task():
     task = Task(discount=0.5)
     dqn = DoubleDqn(Critic(Network(), task), task.discount, polyak=0.1)
     optimiser = torch.optim.Adam(dqn.online.parameters(), 3e-3)
-    payoffs = 1 - 20 * torch.tensor(task.residuals() - task.residuals()[37]).square().sum(dim=1).float()
+    payoffs = (
+        1 - 20 * torch.tensor(task.residuals() - task.residuals()[37]).square().sum(dim=1).float()
+    )
     windows = torch.zeros(125, _core.WINDOW, _core.FEATURES)
     batch = Batch(windows, torch.arange(125), payoffs, windows, torch.zeros(125, 9))
     for _ in range(700):
@@ -51,7 +55,9 @@ def test_the_target_critic_values_the_online_critics_choice():
     dqn = DoubleDqn(Critic(Network(), Task()), 0.9, polyak=0.1)
     dqn.online.head.bias.data[1:4], dqn.target.head.bias.data[1:4] = 50, -50
     windows = torch.zeros(1, _core.WINDOW, _core.FEATURES)
-    target = dqn.targets(Batch(windows, torch.tensor([0]), torch.ones(1), windows, torch.zeros(1, 9)))
+    target = dqn.targets(
+        Batch(windows, torch.tensor([0]), torch.ones(1), windows, torch.zeros(1, 9))
+    )
     assert target.item() == pytest.approx(1 + 0.9 * dqn.target(windows)[0, 124].item())
 
 
@@ -87,7 +93,9 @@ def test_the_teacher_picks_the_action_that_would_have_cancelled_the_error():
 
     teacher = Teacher(task)
     teacher.observe(flown(random.integers(125, size=count), 0))
-    np.testing.assert_allclose(teacher.sums[0, 0, :6] / teacher.sums[0, 1, :6], impulse[2:], atol=3e-6)
+    np.testing.assert_allclose(
+        teacher.sums[0, 0, :6] / teacher.sums[0, 1, :6], impulse[2:], atol=3e-6
+    )
     shove = np.zeros((count, 3))
     shove[100] = -40 * residuals[24]
     lesson = teacher.teach(flown(np.full(count, 62), shove))

@@ -49,14 +49,20 @@ def test_a_short_training_really_learns(tmp_path):
 
 
 def test_a_killed_run_resumes_to_the_same_result_and_a_seed_repeats(tmp_path):
-    killed = subprocess.run([sys.executable, "-c", DYING, *arguments(tmp_path, TINY, "killed")], cwd=tmp_path)
+    killed = subprocess.run(
+        [sys.executable, "-c", DYING, *arguments(tmp_path, TINY, "killed")], cwd=tmp_path
+    )
     assert killed.returncode == -signal.SIGKILL
     assert load_agent(tmp_path / "killed").rounds_done == 2
     for name, settings in (("killed", TINY), ("whole", TINY), ("other", "seed = 1\n" + TINY)):
         assert main(arguments(tmp_path, settings, name)) == 0
-    resumed, whole, other = (load_agent(tmp_path / n).policy_file() for n in ("killed", "whole", "other"))
+    resumed, whole, other = (
+        load_agent(tmp_path / n).policy_file() for n in ("killed", "whole", "other")
+    )
     assert resumed == whole != other
-    assert [e.step for e in EventAccumulator(str(tmp_path / "whole")).Reload().Scalars("reward")] == [*range(6)]
+    assert [
+        e.step for e in EventAccumulator(str(tmp_path / "whole")).Reload().Scalars("reward")
+    ] == [*range(6)]
 
 
 def test_a_run_is_never_overwritten_by_another(tmp_path, capsys):

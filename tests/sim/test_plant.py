@@ -13,7 +13,9 @@ PLACE, STOW = np.array([0.0, 0, 2]), np.array(ROBOT.arm.stow)
 
 
 def hold(torque=(0, 0, 0), position=PLACE):
-    return aeroctl.Command(np.array(torque, float), position, np.zeros(3), 0, False, "track", (), (0, 0), False)
+    return aeroctl.Command(
+        np.array(torque, float), position, np.zeros(3), 0, False, "track", (), (0, 0), False
+    )
 
 
 def hovering(wall=None, **disturbances):
@@ -30,7 +32,9 @@ def fly(plant, seconds, command=None):
 def test_it_leans_into_a_steady_wind_by_the_drag_over_the_weight():
     *_, plant = fly(hovering(wind=7.0, wind_heading=np.pi / 2), 20)
     w, x, *_ = plant.data.qpos[3:7]
-    assert np.tan(2 * np.arctan2(x, w)) == pytest.approx((0.25 + 0.21) * 7 / (2.56 * 9.81), rel=0.01)
+    assert np.tan(2 * np.arctan2(x, w)) == pytest.approx(
+        (0.25 + 0.21) * 7 / (2.56 * 9.81), rel=0.01
+    )
     np.testing.assert_allclose(plant.data.qpos[:3], PLACE, atol=0.002)
     np.testing.assert_allclose(plant.data.qpos[8:], STOW[1:], atol=0.02)
 
@@ -59,7 +63,10 @@ def test_gust_moments_and_sensor_noise_have_their_sizes():
 
 def test_a_pose_is_as_old_as_its_delay_and_stamp_error():
     plant = hovering(pose_delay=0.03, stamp_error=0.01)
-    rows = [(p.data.qpos[1], p.observe()) for p in fly(plant, 2, hold(position=PLACE + np.array([0, 1, 0])))]
+    rows = [
+        (p.data.qpos[1], p.observe())
+        for p in fly(plant, 2, hold(position=PLACE + np.array([0, 1, 0])))
+    ]
     truth, seen = np.array([y for y, _ in rows]), np.array([o.position[1] for _, o in rows])
     assert np.std(seen[4:] - truth[:-4]) < 0.0006
     assert rows[-1][1].time - rows[-1][1].pose_time == pytest.approx(0.03)
@@ -84,6 +91,10 @@ def test_scores_of_a_tip_that_runs_beside_half_the_curve():
 def test_distances_equal_those_to_every_segment():
     random = np.random.default_rng(0)
     corners, points = random.uniform(0, 1, (12, 3)), random.uniform(0, 1, (300, 3))
-    dense = np.concatenate([np.linspace(a, b, 20_000) for a, b in zip(corners, corners[1:], strict=False)])
+    dense = np.concatenate(
+        [np.linspace(a, b, 20_000) for a, b in zip(corners, corners[1:], strict=False)]
+    )
     expected = [np.linalg.norm(dense - point, axis=1).min() for point in points]
-    np.testing.assert_allclose(distances_to_curve(points, aeroctl.Curve(corners)), expected, atol=2e-6)
+    np.testing.assert_allclose(
+        distances_to_curve(points, aeroctl.Curve(corners)), expected, atol=2e-6
+    )

@@ -1,0 +1,100 @@
+"""The pre-flight checks that need no knowledge of the wire: place, arm pose, policy, latency."""
+
+import time
+
+import numpy as np
+
+from aeroctl import _core
+from aeroctl.arrays import Array
+from aeroctl.flight.manoeuvres import is_stowed
+from aeroctl.flight.protocols import Arm, Finding, Status
+from aeroctl.messages import Observation
+from aeroctl.policy import Policy, shipped_policy
+from aeroctl.robot import Robot
+from aeroctl.shapes import named_curve
+from aeroctl.tracker import Beam, Tracker
+
+MAX_FERRY = 30.0  # m from the vehicle to the curve
+GROUND_MARGIN = 0.3  # m under the feet, and behind the working place for a take-off
+_LATENCY_TICKS = 300
+
+
+def place_finding(tracker: Tracker, status: Status, joints: Array) -> Finding:
+    """Whether the flight can begin from where the vehicle is."""
+    route, pose = tracker.route, status.pose
+    if pose is None:
+        return Finding("place", False, "the vehicle's position is not known")
+    from_wall = float(pose.position @ route.normal - route.wall[0])
+    working = float(route.base[0] @ route.normal - route.wall[0])
+    needed = working - 0.1 if status.in_air else working + GROUND_MARGIN
+    distance = float(np.linalg.norm(pose.position - route.base[0]))
+    # On the ground the feet are on it, so this is how far they will stay above it.
+    headroom = float(route.base[:, 2].min() - pose.position[2])
+    where = "the vehicle is at ({:.2f}, {:.2f}, {:.2f}) m".format(*pose.position)
+    problem = None
+    if from_wall < needed:
+        problem = f"{from_wall:.2f} m before the curve's wall, under the {needed:.2f} m needed"
+    elif distance > MAX_FERRY:
+        problem = f"{distance:.0f} m from the curve, over the limit of {MAX_FERRY:.0f}"
+    elif not status.in_air and headroom < GROUND_MARGIN:
+        problem = f"and the route would bring its feet to {headroom:.2f} m above this ground"
+    if problem:
+        return Finding("place", False, f"{where}, {problem}; move it or check the curve's frame")
+    if not status.in_air and not is_stowed(tracker.robot, joints):
+        return Finding(
+            "place", False, f"the arm is at {joints.round(2).tolist()} rad; stow it by hand"
+        )
+    return Finding("place", True, f"{where}, {from_wall:.2f} m before the wall")
+
+
+def joints_finding(robot: Robot, arm: Arm) -> Finding:
+    """A wrong offset or direction shows as an angle that the joint cannot have."""
+    joints = arm.read()
+    low, high = np.array(robot.arm.min_angle) - 0.1, np.array(robot.arm.max_angle) + 0.1
+    found = f"{joints.angles.round(2).tolist()} rad"
+    if joints.error or not np.isfinite(joints.angles).all():
+        return Finding("joints", False, f"{joints.error or 'a servo is silent'}; check the arm")
+    if ((joints.angles < low) | (joints.angles > high)).any():
+        return Finding(
+            "joints", False, f"{found} is out of range; check zero_offsets and directions"
+        )
+    return Finding("joints", True, found)
+
+
+def policy_finding(robot: Robot, policy: Policy | None) -> Finding:
+    mismatch = (policy or shipped_policy()).mismatch(robot)
+    if mismatch is None:
+        return Finding("policy", True, f"trained for robot {robot.name!r}")
+    if policy is None:
+        return Finding(
+            "policy",
+            True,
+            f"the nominal law will fly, as the shipped policy does not suit: {mismatch}",
+        )
+    return Finding("policy", False, f"{mismatch}; train one for this robot")
+
+
+def latency_finding(robot: Robot, policy: Policy | None) -> Finding:
+    """Times the real tick at the widest beam on this computer, in a made-up hover."""
+    suits = (policy or shipped_policy()).mismatch(robot) is None
+    beam: Beam = (_core.MENU_SIDE, _core.MENU_SIDE) if suits else "nominal"
+    curve, policy = named_curve("straight"), policy if suits else None
+    durations: list[float] = []
+    while len(durations) < _LATENCY_TICKS:
+        # Nothing answers the torques, so each tracker is used only until it would notice.
+        tracker = Tracker(curve, robot=robot, policy=policy, beam=beam)
+        base, still = tracker.route.base[0], np.zeros(3)
+        joints = _core.Workspace(robot).joints_for(tracker.route.tip[0] - base)
+        for tick in range(30):
+            now = tick * robot.period
+            observation = Observation(
+                now, joints, still, now - 0.02, base, (1, 0, 0, 0), still, still
+            )
+            started = time.thread_time()
+            tracker.step(observation)
+            durations.append(time.thread_time() - started)
+    slow, allowed = float(np.percentile(durations, 99)), robot.period / 2
+    detail = f"99% of ticks compute within {slow * 1e3:.2f} ms of the {allowed * 1e3:.0f} allowed"
+    return Finding(
+        "latency", slow < allowed, detail if slow < allowed else f"{detail}; use a faster computer"
+    )

@@ -1,0 +1,59 @@
+"""The simple motions that need no tracker: a straight move of the base, and stowing the arm."""
+
+import math
+
+import numpy as np
+
+from aeroctl import _core
+from aeroctl.arrays import Array
+from aeroctl.flight.protocols import Joints, Setpoint
+from aeroctl.robot import Robot
+
+STOW_TOLERANCE = 0.25  # rad
+_SPEED, _ACCELERATION = 0.8, 0.8  # m/s and m/s^2
+
+
+def heading_of(attitude: Array) -> float:
+    """Of a (w, x, y, z) quaternion, rad about the world's z axis."""
+    w, x, y, z = attitude
+    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+
+
+def is_stowed(robot: Robot, angles: Array) -> bool:
+    """The yaw joint does not count: folded, the arm clears everything at any yaw."""
+    return bool((np.abs(angles - robot.arm.stow)[1:] < STOW_TOLERANCE).all())
+
+
+class BaseMove:
+    """From rest to rest by tau guidance, keeping the heading."""
+
+    def __init__(
+        self, start: Setpoint, goal: Array, now: float, duration: float | None = None
+    ) -> None:
+        gap = float(np.linalg.norm(goal - start.position))
+        self.duration = duration or max(1.0, _core.Glide.time_for(gap, _SPEED, _ACCELERATION))
+        self._glide = _core.Glide(start.position, goal, self.duration)
+        self._yaw, self._started = start.yaw, now
+
+    def at(self, time: float) -> Setpoint:
+        return Setpoint(*self._glide.at(time - self._started), self._yaw)
+
+    def done(self, time: float) -> bool:
+        return time - self._started >= self.duration
+
+
+class Stowing:
+    """Folds the arm from these angles and this torque in `seconds`, then holds it."""
+
+    def __init__(self, robot: Robot, angles: Array, torque: Array, seconds: float) -> None:
+        self._robot, self._angles = robot, angles
+        self._folder = _core.Folder(robot, angles, torque, seconds)
+        self._seconds_left = seconds
+
+    def step(self, joints: Joints, dt: float) -> Array:
+        self._seconds_left -= dt
+        self._angles = joints.angles
+        return self._folder.step(joints.angles, joints.rates, dt)
+
+    def stowed(self) -> bool:
+        return self._seconds_left <= 0 and is_stowed(self._robot, self._angles)

@@ -1,0 +1,109 @@
+"""What the loop is handed. It never learns whether they are simulated.
+
+SI units. World frame: right-handed, z up. Times are on the clock's one monotonic scale.
+"""
+
+from dataclasses import dataclass, field
+from math import inf
+from typing import Literal, Protocol
+
+from aeroctl.arrays import Array
+
+Action = Literal["offboard", "arm", "land"]
+
+# Servos drop their torque after this long without hearing from the loop, s.
+SERVO_WATCHDOG = 0.2
+# The autopilot leaves offboard mode after this long without a setpoint, s.
+OFFBOARD_TIMEOUT = 0.5
+
+
+class Clock(Protocol):
+    def now(self) -> float: ...
+
+    def sleep_until(self, time: float, /) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One line of a pre-flight check."""
+
+    name: str
+    passed: bool
+    detail: str  # what was found and, if it failed, what to do
+
+
+@dataclass(frozen=True, slots=True)
+class Pose:
+    time: float  # when it was true
+    position: Array
+    attitude: Array  # (w, x, y, z), body to world
+    velocity: Array  # world frame
+    body_rates: Array  # forward, left, up
+
+
+@dataclass(frozen=True, slots=True)
+class Setpoint:
+    position: Array
+    velocity: Array
+    yaw: float
+
+
+@dataclass(slots=True)
+class Status:
+    """What the autopilot last said."""
+
+    heard_at: float = -inf
+    pose: Pose | None = None
+    mode: str = "unknown"  # "Offboard", "Land", ...
+    failsafe: bool = False  # the autopilot chose that mode itself
+    armed: bool = False
+    in_air: bool = False
+    battery: float | None = None  # the share left
+    resets: int = 0  # how often its estimate of the pose has jumped
+    reset_turn: float = 0.0  # rad of heading, summed over those jumps
+    notices: list[str] = field(default_factory=list)  # in words; the reader empties it
+
+
+class Vehicle(Protocol):
+    status: Status
+
+    def poll(self) -> None:
+        """Takes in all that has arrived and keeps the link alive. Never blocks."""
+
+    def send(self, setpoint: Setpoint) -> None: ...
+
+    def request(self, action: Action | None) -> None:
+        """Asks until answered, in place of any earlier request. None asks nothing more."""
+
+    def refusal(self) -> str | None:
+        """Why the last request failed, once that is known. Only `status` shows success."""
+
+
+@dataclass(frozen=True, slots=True)
+class Joints:
+    """Yaw, shoulder and elbow, in the robot file's convention. NaN for a servo that is silent."""
+
+    time: float  # when they were read
+    angles: Array
+    rates: Array
+    error: str | None = None  # a servo's own report of a hardware fault
+
+
+class Arm(Protocol):
+    """A driver named in a robot file is made as `Class(robot, clock)`, and must move nothing then."""
+
+    def inspect(self) -> list[Finding]:
+        """Prepares the servos, with their torque off, and verifies their watchdog."""
+
+    def enable(self) -> None: ...
+
+    def write(self, torque: Array) -> None:
+        """N m, to act at once."""
+
+    def read(self) -> Joints:
+        """Must return within about a third of a period, and never raise."""
+
+    def disable(self) -> None: ...
+
+    def close(self) -> None:
+        """Frees the port and leaves the torque as it is."""

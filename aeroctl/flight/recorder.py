@@ -1,0 +1,84 @@
+"""Hands a flight's records to a process of their own, which writes the log and the status line.
+
+So a slow disk or terminal cannot delay a tick, and the log is closed properly even if the flight's
+process is killed.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from aeroctl.errors import Error
+from aeroctl.flight.records import FORMAT_VERSION, Entry, Header
+from aeroctl.tracker import Tracker
+
+MAX_BACKLOG = 16 << 20  # bytes held for a writer that has stalled: minutes of flight
+
+
+def header_of(tracker: Tracker, name: str, now: float) -> Header:
+    return Header(
+        format_version=FORMAT_VERSION,
+        aeroctl_version=version("aeroctl"),
+        name=name,
+        clock_to_unix=time.time() - now,
+        robot=tracker.robot,
+        tuning=tracker.tuning,
+        strokes=[stroke.tolist() for stroke in tracker.curve.strokes],
+        normal=tracker.curve.normal.tolist(),
+        speed=float(tracker.speed),
+        planned=tracker.policy is not None and tracker.beam != "nominal",
+    )
+
+
+class Recorder:
+    """A `Log`. It never replaces a file."""
+
+    def __init__(
+        self, path: Path, tracker: Tracker, name: str, now: float, *, live: bool = True
+    ) -> None:
+        """`now` is the time on the flight's clock. Unless `live`, it waits for a slow writer."""
+        self._encoder, self._backlog = msgspec.json.Encoder(), bytearray()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file = path.open("xb")
+        except OSError as error:
+            raise Error(f"cannot write {path}: {error.strerror}; choose another log") from error
+        with file:
+            self._writer = subprocess.Popen(
+                [sys.executable, "-m", "aeroctl.flight.log_writer", str(file.fileno())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                pass_fds=[file.fileno()],
+                start_new_session=True,  # out of reach of Ctrl-C
+            )
+        policy = tracker.policy.content if tracker.policy else b""
+        assert self._writer.stdin and self._writer.stdout
+        self._pipe = self._writer.stdin
+        self._pipe.write(msgspec.json.encode((header_of(tracker, name, now), policy)) + b"\n")
+        self._pipe.flush()
+        with self._writer.stdout as answer:
+            if answer.readline() != b"ready\n":
+                self.close()
+                raise Error(f"cannot start the log {path}; check the disk, or choose another log")
+        os.set_blocking(self._pipe.fileno(), not live)
+
+    def add(self, entry: Entry) -> None:
+        if len(self._backlog) < MAX_BACKLOG:
+            self._backlog += b"/%b %b\n" % (
+                type(entry).__name__.lower().encode(),
+                self._encoder.encode(entry),
+            )
+        with contextlib.suppress(OSError):  # a full pipe, or a dead writer
+            del self._backlog[: os.write(self._pipe.fileno(), self._backlog)]
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError), self._pipe:
+            os.set_blocking(self._pipe.fileno(), True)
+            self._pipe.write(self._backlog)
+        self._writer.wait()

@@ -1,0 +1,107 @@
+"""A flight log as one self-contained HTML page."""
+
+from datetime import datetime, timezone
+from html import escape
+
+import numpy as np
+
+from aeroctl.arrays import Array
+from aeroctl.flight.chart import Line, chart
+from aeroctl.flight.summary import Columns, Summary
+
+_BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#c4c9cf"
+_STYLE = """
+body{font:15px/1.45 system-ui,sans-serif;color:#1c2229;max-width:920px;margin:2em auto;padding:0 1em}
+h1{margin-bottom:0}table{border-collapse:collapse}td,th{padding:2px 18px 2px 0;text-align:left}
+th{font-weight:400;color:#59626c}figure{margin:1.6em 0 0}figcaption span{margin-left:1.2em;font-size:13px}
+figcaption i{display:inline-block;width:14px;height:4px;margin:0 5px 3px 0}
+text{font-size:12px;fill:#59626c}.grid{stroke:#e9ecef}path{stroke-linejoin:round}
+.fault{color:#b3261e;font-weight:600}
+"""
+
+
+def summary_rows(summary: Summary) -> list[tuple[str, str]]:
+    """The figures in words, for the page and for the terminal."""
+    whose = "true tip" if summary.true_tip else "estimated tip; the true error is larger"
+    rows = [
+        (
+            "coverage",
+            f"{summary.coverage:.1%} of {summary.length_m:.2f} m in {summary.duration_s:.1f} s",
+        )
+    ]
+    if np.isfinite(summary.mean_error_m):
+        errors = f"{summary.mean_error_m * 1e3:.2f} mm mean, {summary.p99_error_m * 1e3:.2f} mm 99th percentile"
+        rows.insert(0, ("error", f"{errors} ({whose})"))
+        rows.append(("chatter", f"{summary.chatter_nm:.3f} N m"))
+        rows.append(
+            ("fallback", f"{summary.fallback_share:.2%} of steps fell back to the nominal law")
+        )
+    if summary.ticks:
+        ticks = f"{summary.median_tick_s * 1e3:.2f} ms median, {summary.worst_tick_s * 1e3:.1f} ms worst"
+        rows.append(("ticks", f"{ticks}, {summary.late_share:.2%} of {summary.ticks} late"))
+    return [*rows, ("faults", ", ".join(summary.faults) or "none")]
+
+
+def _charts(columns: Columns, start: float) -> list[str]:
+    curve, ticks, steps = columns.log.curve, columns.ticks, columns.steps
+    right = np.cross([0, 0, 1], curve.normal)
+    right /= np.linalg.norm(right)
+
+    def on_wall(label: str, points: Array, colour: str, width: float) -> Line:
+        return Line(label, (points - curve.strokes[0][0]) @ right, points[:, 2], colour, width)
+
+    outline = np.concatenate([np.vstack([stroke, [np.nan] * 3]) for stroke in curve.strokes])
+    on_curve = np.where(steps["tracking"] > 0, 1.0, np.nan)
+    tick_times, step_times = ticks["time"] - start, steps["time"] - start
+    span = (0.0, max([1.0, *tick_times[-1:]]))
+    joints = zip(
+        ("yaw", "shoulder", "elbow"), ticks["torque"].T, (_GREEN, _BLUE, _ORANGE), strict=True
+    )
+    beams = zip(("width", "depth"), steps["beam"].T, (_BLUE, _ORANGE), strict=True)
+
+    def smoothed(values: Array) -> Array:
+        count = min(25, len(values))
+        return np.convolve(values, np.ones(count) / count, "same") if count else values
+
+    return [
+        chart("Tip against curve: height, m", "along the wall as the vehicle sees it, m", [
+            on_wall("curve", outline, _GREY, 6),
+            on_wall("tip", steps["tip"] * on_curve[:, None], _BLUE, 1.2),
+        ]),
+        chart("Error, mm", "time, s", [
+            Line("tip to curve", step_times, steps["error"] * on_curve * 1e3, _BLUE),
+        ], span),
+        chart("Torques, N m", "time, s", [Line(n, tick_times, y, c, 0.7) for n, y, c in joints], span),
+        chart("Beam choice, mean of 25 steps (0 is the law alone)", "time, s", [
+            Line(name, step_times, smoothed(values), colour) for name, values, colour in beams
+        ], span),
+        chart("Tick times, ms", "time, s", [
+            Line("from due to done", tick_times, (ticks["lateness"] + ticks["duration"]) * 1e3, _BLUE, 0.7),
+            Line("in the tracker", step_times, steps["duration"] * 1e3, _ORANGE, 0.7),
+        ], span),
+    ]  # fmt: skip
+
+
+def render_report(columns: Columns, summary: Summary) -> str:
+    header = columns.log.header
+    start = float(columns.ticks["time"][0]) if len(columns.ticks) else 0.0
+    when = datetime.fromtimestamp(start + header.clock_to_unix, timezone.utc)
+    cut = "" if columns.log.complete else " The log was cut short."
+    figures = "".join(
+        f"<tr><th>{name}</th><td>{escape(text)}</td></tr>" for name, text in summary_rows(summary)
+    )
+    events = "".join(
+        f'<tr class="{escape(event.kind)}"><td>{event.time - start:.2f} s</td>'
+        f"<td>{escape(event.name)}</td><td>{escape(event.detail)}</td></tr>"
+        for event in columns.events
+    )
+    return f"""<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>Flight: {escape(header.name)}</title><style>{_STYLE}</style>
+<h1>Flight: {escape(header.name)}</h1>
+<p>{when:%Y-%m-%d %H:%M} UTC, robot {escape(header.robot.name)}, {header.speed:g} m/s.{cut}</p>
+<table>{figures}</table>
+{"".join(_charts(columns, start))}
+<h2>Events</h2><table>{events}</table>
+</html>
+"""

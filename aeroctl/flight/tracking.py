@@ -1,0 +1,63 @@
+"""The tracker's side of a flight: one job a tick, each leaving a record that replays it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from aeroctl.arrays import Array
+from aeroctl.flight.protocols import Clock, Joints, Pose
+from aeroctl.flight.records import Step
+from aeroctl.messages import Observation
+from aeroctl.tracker import Tracker
+
+Witness = Callable[[], Array | None]  # the true tip at the last joint reading, for the log alone
+
+
+def take_step(
+    tracker: Tracker,
+    joints: Joints,
+    pose: Pose,
+    stop: str | None,
+    true_tip: Array | None,
+    clock: Clock,
+    deadline: float,
+) -> Step:
+    """The search gets whatever time is left before `deadline`."""
+    started = clock.now()
+    if stop is not None:
+        tracker.stop(stop)
+    vectors = (pose.position, pose.attitude, pose.velocity, pose.body_rates)
+    observation = Observation(joints.time, joints.angles, joints.rates, pose.time, *vectors)
+    command = tracker.step(observation, budget=deadline - started)
+    duration = clock.now() - started
+    kernel = tracker.kernel
+
+    def error_of(tip: Array) -> float:
+        return float(np.linalg.norm(kernel.miss(tip)))
+
+    return Step(
+        time=joints.time,
+        joints=joints.angles.tolist(),
+        joint_rates=joints.rates.tolist(),
+        pose_time=pose.time,
+        position=pose.position.tolist(),
+        attitude=pose.attitude.tolist(),
+        velocity=pose.velocity.tolist(),
+        body_rates=pose.body_rates.tolist(),
+        stop=stop,
+        torque=command.torque.tolist(),
+        base_position=command.base_position.tolist(),
+        base_velocity=command.base_velocity.tolist(),
+        base_yaw=command.base_yaw,
+        tool=command.tool,
+        phase=command.phase,
+        faults=command.faults,
+        beam=command.beam,
+        stowed=command.stowed,
+        route_time=kernel.route_time,
+        tip=kernel.tip.tolist(),
+        error=error_of(kernel.tip) if kernel.engaged else None,
+        true_tip=None if true_tip is None else true_tip.tolist(),
+        true_error=error_of(true_tip) if kernel.engaged and true_tip is not None else None,
+        duration=duration,
+    )

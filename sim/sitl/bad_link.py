@@ -1,0 +1,50 @@
+"""A transport that loses, repeats, delays and pollutes packets when the schedule says so."""
+
+import heapq
+from collections.abc import Callable
+
+import numpy as np
+
+from aeroctl.firmware_bridge.transport import Peer, Transport
+from aeroctl.sim.sitl.faults import Schedule
+
+_LOSS, _HELD_BACK, _LONGEST_HOLD = 0.2, 0.3, 0.03
+
+
+class BadLink:
+    def __init__(
+        self,
+        inner: Transport,
+        schedule: Schedule,
+        now: Callable[[], float],
+        random: np.random.Generator,
+    ) -> None:
+        self._inner, self._schedule, self._now, self._random = inner, schedule, now, random
+        self._held: list[tuple[float, bytes, Peer]] = []
+
+    def _lost(self) -> bool:
+        faults = self._schedule.active
+        return "link-lost" in faults or ("packet-loss" in faults and self._random.random() < _LOSS)
+
+    def receive(self) -> tuple[bytes, Peer] | None:
+        while self._held and self._held[0][0] <= self._now():
+            self._inner.send(*heapq.heappop(self._held)[1:])
+        while (received := self._inner.receive()) and self._lost():
+            pass
+        return received
+
+    def send(self, data: bytes, peer: Peer) -> None:
+        faults, random = self._schedule.active, self._random
+        if self._lost():
+            return
+        if "garbage" in faults:
+            # With a frame's first byte in it, which is the kind that misleads a parser.
+            self._inner.send(random.bytes(random.integers(20)) + b"\xfd" + random.bytes(20), peer)
+        if "reordering" in faults and random.random() < _HELD_BACK:
+            heapq.heappush(self._held, (self._now() + random.uniform(0, _LONGEST_HOLD), data, peer))
+            return
+        for _ in range(2 if "duplicates" in faults else 1):
+            self._inner.send(data, peer)
+
+    def close(self) -> None:
+        self._inner.close()

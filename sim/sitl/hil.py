@@ -1,0 +1,130 @@
+"""The plant as the physics of a real PX4 SITL, in lockstep over its simulator link."""
+
+import math
+import select
+
+import numpy as np
+
+from aeroctl.errors import Error, LinkError
+from aeroctl.firmware_bridge.frames import flip, flip_attitude, rotate
+from aeroctl.firmware_bridge.link import Link, mavlink
+from aeroctl.firmware_bridge.parameters import Value, wanted_parameters
+from aeroctl.firmware_bridge.transport import Tcp
+from aeroctl.robot import Robot
+from aeroctl.sim.plant import Plant
+from aeroctl.sim.sitl.faults import Schedule
+from aeroctl.sim.sitl.odometry import UNKNOWN_COVARIANCE
+
+IMU_PERIOD, SLOW_PERIOD = 0.004, 0.02  # s; the barometer and motion capture are the slow ones
+_IMU_FIELDS, _BAROMETER_FIELDS = 0x003F, 0x1A00
+_GRAVITY = np.array([0, 0, 9.81])
+# PX4 stores the IMU as int16 with no clamp, and takes a sensor without noise to be stuck.
+_MAX_FORCE, _MAX_RATE = 150.0, math.radians(1990)
+_FORCE_NOISE, _RATE_NOISE, _PRESSURE_NOISE = 0.02, 0.002, 0.01  # m/s^2, rad/s, hPa
+_PATIENCE = 10.0  # s for PX4 to answer one step
+
+
+def sitl_parameters(robot: Robot) -> dict[str, Value]:
+    """What PX4 needs to fly this robot on motion capture alone."""
+    rotors, gains = robot.rotors, robot.autopilot
+    if len(rotors.positions) != 4:
+        raise Error("PX4's none_iris airframe has four motors; use a robot with four rotors")
+    parameters = wanted_parameters(robot) | {
+        "EKF2_EV_CTRL": 11, "EKF2_HGT_REF": 3, "EKF2_GPS_CTRL": 0, "EKF2_BARO_CTRL": 0,
+        "EKF2_MAG_TYPE": 5, "SYS_HAS_MAG": 0, "EKF2_EVP_NOISE": 0.01, "EKF2_EVA_NOISE": 0.05,
+        "MPC_THR_HOVER": robot.mass * 9.81 / (4 * rotors.max_thrust), "MPC_XY_VEL_D_ACC": 0.0,
+        "MC_YAW_TQ_CUTOFF": 0.0,
+    }  # fmt: skip
+    for index, ((x, y), spin) in enumerate(zip(rotors.positions, rotors.spins, strict=True)):
+        values = {"PX": x, "PY": -y, "KM": -spin * rotors.moment_per_thrust}
+        parameters |= {f"CA_ROTOR{index}_{key}": value for key, value in values.items()}
+    # PX4's rate loop asks for shares of these moments, which follow from how it scales its mixer.
+    lever = float(np.abs(rotors.positions).mean())
+    full = rotors.max_thrust * np.array(
+        [8**0.5 * lever, 8**0.5 * lever, 4 * rotors.moment_per_thrust]
+    )
+    for axis, name in enumerate(("ROLL", "PITCH", "YAW")):
+        parameters[f"MC_{name}RATE_P"] = float(gains.rate_gain[axis] / full[axis])
+        parameters[f"MC_{name}RATE_I"] = float(gains.rate_integral_gain[axis] / full[axis])
+    return parameters
+
+
+class HilPx4:
+    """Sends the IMU, the barometer and motion capture, and takes the motors' commands."""
+
+    def __init__(
+        self,
+        plant: Plant,
+        robot: Robot,
+        transport: Tcp,
+        schedule: Schedule,
+        random: np.random.Generator,
+    ) -> None:
+        self._plant, self._rotors, self._schedule, self._random = (
+            plant,
+            robot.rotors,
+            schedule,
+            random,
+        )
+        self._tcp, self._link = transport, Link(transport, 1, 200)
+        self._steps, self._in_lockstep = 0, False
+        self._velocity = np.zeros(3)
+
+    def serve(self, lead: float = 0.0) -> None:
+        """Nothing is due between steps: the companion talks to PX4 itself."""
+
+    def before_step(self) -> None:
+        plant = self._plant
+        if plant.time < (self._steps + 1) * IMU_PERIOD - 1e-9:
+            return
+        self._steps += 1
+        stamp = round(self._steps * IMU_PERIOD * 1e6)
+        slow = self._steps % round(SLOW_PERIOD / IMU_PERIOD) == 0
+        self._send_sensors(stamp, _IMU_FIELDS | _BAROMETER_FIELDS * slow)
+        if slow and "pose-silent" not in self._schedule.active:
+            self._send_pose(stamp)
+        # PX4 answers nothing until it has booted, and from then on answers every step.
+        while not self._hear_motors() and self._in_lockstep:
+            if self._tcp.ended or not select.select([self._tcp.socket], [], [], _PATIENCE)[0]:
+                raise LinkError("PX4 has stopped answering the simulator; see its own output")
+
+    def _send_sensors(self, stamp: int, fields: int) -> None:
+        qpos, qvel, normal = self._plant.data.qpos, self._plant.data.qvel, self._random.normal
+        acceleration, self._velocity = (qvel[:3] - self._velocity) / IMU_PERIOD, qvel[:3].copy()
+        force = rotate(qpos[3:7] * [1, -1, -1, -1], acceleration + _GRAVITY)
+        self._link.out.hil_sensor_send(
+            stamp,
+            *flip(force + normal(0, _FORCE_NOISE, 3)).clip(-_MAX_FORCE, _MAX_FORCE),
+            *flip(qvel[3:6] + normal(0, _RATE_NOISE, 3)).clip(-_MAX_RATE, _MAX_RATE),
+            *(0, 0, 0),
+            1013.25 * (1 - 2.25577e-5 * qpos[2]) ** 5.25588 + normal(0, _PRESSURE_NOISE),
+            0,
+            qpos[2],
+            20.0,
+            fields,
+        )
+
+    def _send_pose(self, stamp: int) -> None:
+        _, _, _, position, attitude, *_ = self._plant.loop.read(fresh=True)
+        self._link.out.odometry_send(
+            stamp,
+            mavlink.MAV_FRAME_LOCAL_NED,
+            mavlink.MAV_FRAME_BODY_FRD,
+            *flip(position),
+            flip_attitude(attitude).tolist(),
+            *[math.nan] * 6,
+            UNKNOWN_COVARIANCE,
+            UNKNOWN_COVARIANCE,
+            0,
+            mavlink.MAV_ESTIMATOR_TYPE_VISION,  # PX4 silently ignores MOCAP
+            100,
+        )
+
+    def _hear_motors(self) -> bool:
+        heard = False
+        for message, _ in self._link.messages():
+            if message.get_type() == "HIL_ACTUATOR_CONTROLS":
+                heard = self._in_lockstep = True
+                shares = np.nan_to_num(message.controls[:4]).clip(0, 1)
+                self._plant.loop.throttle(shares * self._rotors.max_thrust)
+        return heard

@@ -1,0 +1,104 @@
+"""Everything that the SITL server simulates, advanced by whoever keeps its time."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from aeroctl.arrays import Array
+from aeroctl.errors import Error
+from aeroctl.firmware_bridge.transport import Tcp, Transport
+from aeroctl.robot import Robot
+from aeroctl.sim.conditions import draw_condition
+from aeroctl.sim.plant import Hover, Plant
+from aeroctl.sim.sitl.bad_link import BadLink
+from aeroctl.sim.sitl.emulator import EmulatedPx4
+from aeroctl.sim.sitl.faults import PHYSICAL_FAULTS, Schedule
+from aeroctl.sim.sitl.hil import HilPx4
+from aeroctl.sim.sitl.servos import Servos
+
+_NORMAL = np.array([-1.0, 0, 0])
+_GUST = np.array([7.0, 0, 0])  # N
+_NEAR_WALL = 0.02  # m beyond the standoff
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The wall is the plane x = `wall`, and the vehicle starts on its negative side, facing it."""
+
+    robot: Robot
+    condition: str = "gusty"
+    seed: int = 0
+    faults: tuple[str, ...] = ()
+    wall: float = 0.1
+    start: tuple[float, float, float] = (-1.5, 0.0, 0.0)  # on the ground, which has this height
+    hover: float | None = None  # start this far up instead, as a pilot would leave it
+
+
+class Autopilot(Protocol):
+    def before_step(self) -> None: ...
+
+    def serve(self, lead: float = 0.0) -> None: ...
+
+
+class World:
+    def __init__(
+        self, scene: Scene, link: Transport, arm: Transport, *, real_px4: bool = False
+    ) -> None:
+        """`link` leads to the companion or, with `real_px4`, to PX4's simulator port."""
+        self.scene, robot = scene, scene.robot
+        weather, plant_random, link_random = np.random.default_rng(scene.seed).spawn(3)
+        disturbances = draw_condition(scene.condition, weather)
+        self.schedule = Schedule(scene.faults)
+        if real_px4:
+            # PX4 stamps motion capture as it arrives, so here it is given without delay.
+            disturbances = replace(disturbances, pose_delay=0.0, stamp_error=0.0)
+        place: Array = np.array(scene.start) + np.array(
+            [0, 0, scene.hover or robot.base.foot_depth]
+        )
+        start = Hover(place, 0.0, np.array(robot.arm.stow))
+        self.plant = Plant(
+            robot, disturbances, start, plant_random, (_NORMAL, -scene.wall), scene.start[2]
+        )
+        self.servos = Servos(self.plant, arm, self.schedule)
+        self.step_time = float(self.plant.model.opt.timestep)
+        self.autopilot: Autopilot
+        if real_px4:
+            assert isinstance(link, Tcp)
+            self.autopilot = HilPx4(self.plant, robot, link, self.schedule, link_random)
+        else:
+            bad_link = BadLink(link, self.schedule, lambda: self.plant.time, link_random)
+            self.autopilot = emulated = EmulatedPx4(self.plant, robot, bad_link, self.schedule)
+            if scene.hover:
+                emulated.commander.begin_hovering()
+
+    def advance_to(self, time: float) -> None:
+        """Runs physics to the step nearest this time, then answers what has arrived."""
+        plant, schedule = self.plant, self.schedule
+        while plant.time < time - self.step_time / 2:
+            if schedule.injections:
+                gap = self.scene.wall - plant.tip[0]
+                schedule.update(
+                    plant.time, tip_at_wall=gap < self.scene.robot.tool.standoff + _NEAR_WALL
+                )
+                plant.loop.push(_GUST * ("gust" in schedule.active))
+            self.autopilot.before_step()
+            self.servos.before_step()
+            plant.run(1)
+        self.servos.serve(time - plant.time)
+        self.autopilot.serve(time - plant.time)
+
+
+def check_scene(scene: Scene, *, real_px4: bool) -> None:
+    names = [fault.name for fault in Schedule(scene.faults).injections]
+    if real_px4 and (scene.hover or set(names) - set(PHYSICAL_FAULTS)):
+        raise Error(
+            f"with a real PX4 the vehicle starts on the ground, and the faults are {', '.join(PHYSICAL_FAULTS)}"
+        )
+    if (
+        not np.isfinite([*scene.start, scene.wall, scene.hover or 0]).all()
+        or scene.start[0] > scene.wall - 0.5
+    ):
+        raise Error(
+            f"the vehicle cannot start at {scene.start}; put it 0.5 m or more before x = {scene.wall}"
+        )
