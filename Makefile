@@ -25,6 +25,7 @@ lint: .venv/tools .venv/built
 	cp -r aeroctl build/lint/ && cp -r sim export firmware_bridge build/lint/aeroctl/
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
 		--cache-dir ../../.mypy_cache -p aeroctl
+	touch build/lint/aeroctl/_core.py build/lint/aeroctl/sim/_inner.py  # stand for the extensions
 	cd build/lint && ../../$(BIN)/lint-imports --no-cache --config ../../pyproject.toml
 
 format: .venv/tools

@@ -30,7 +30,7 @@ class Workspace:
 
 class Folder:
     def __init__(
-        self, robot: object, joints: ArrayLike, torque: ArrayLike, duration: float
+        self, robot: object, joints: ArrayLike, torque: ArrayLike, payload: float, duration: float
     ) -> None: ...
     def step(self, angles: ArrayLike, rates: ArrayLike, dt: float) -> _Array: ...
 
@@ -76,6 +76,7 @@ class Reward:
     ) -> Any: ...
 
 class Planner:
+    critic_failed: bool
     greedy_action: int
     meta_features: _Floats
     def __init__(
@@ -86,6 +87,7 @@ class Planner:
 
 class Tracker:
     engaged: bool
+    payload: float
     route_time: float
     tip: _Array
     window: _Floats

@@ -59,14 +59,15 @@ def _checked_stroke(points: Array, name: str) -> Array:
     if bad.any():
         row = int(bad.argmax())
         raise CurveError(
-            f"point {row + 1} of {name} is {points[row].tolist()}; give finite coordinates in metres"
+            f"point {row + 1} of {name} is {points[row].tolist()}; give finite coordinates in "
+            "metres"
         )
     steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
     if steps.sum() < MIN_STROKE_LENGTH:
         raise CurveError(f"{name} is under 1 mm long; give distinct points in metres")
-    points = points[np.concatenate([[True], steps > _SAME_POINT])]
-    points.flags.writeable = False
-    return points
+    distinct: Array = points[np.concatenate([[True], steps > _SAME_POINT])]
+    distinct.flags.writeable = False
+    return distinct
 
 
 def _checked_normal(normal: ArrayLike) -> Array:
@@ -80,7 +81,8 @@ def _checked_normal(normal: ArrayLike) -> Array:
     vector /= size
     if abs(vector[2]) > np.sin(MAX_WALL_LEAN):
         raise CurveError(
-            f"the wall leans {np.degrees(np.arcsin(abs(vector[2]))):.0f} degrees, over the limit of "
+            f"the wall leans {np.degrees(np.arcsin(abs(vector[2]))):.0f} degrees, over the "
+            "limit of "
             f"{np.degrees(MAX_WALL_LEAN):.0f}; give a nearly horizontal normal"
         )
     vector.flags.writeable = False

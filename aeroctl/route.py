@@ -90,7 +90,8 @@ def _tip_rows(curve: Curve, speed: float, period: float) -> tuple[Array, NDArray
     seconds = curve.length / speed + sum(arc_lengths(t)[-1] for t in transits) / _TRANSIT_SPEED
     if seconds > MAX_DURATION:
         raise RouteError(
-            f"the curve is {curve.length:.0f} m long and takes {seconds / 60:.0f} minutes, over the "
+            f"the curve is {curve.length:.0f} m long and takes {seconds / 60:.0f} minutes, "
+            "over the "
             f"limit of {MAX_DURATION / 60:.0f}; check that it is in metres, or split it"
         )
     lead = round(_LEAD / period)
@@ -117,7 +118,8 @@ def _working_offset(
     safe = [not workspace.first_unsafe(place[None], WIND_MARGIN)[1] for place in places]
     if not any(safe):
         raise RouteError(
-            f"the arm of robot {robot.name!r} cannot hold its tip {robot.tool.standoff} m from this "
+            f"the arm of robot {robot.name!r} cannot hold its tip {robot.tool.standoff} m from "
+            "this "
             f"wall while wind moves the base {WIND_MARGIN} m; it needs a longer reach or standoff"
         )
     middle: Array = places[safe].mean(axis=0)

@@ -55,7 +55,7 @@ class Tracker:
         self._beam = _beam_size(beam)
         self._budget = math.inf if budget is None else _checked_budget(budget)
         self.policy = _policy_for(self.robot, policy, wanted=self._beam != _core.NOMINAL)
-        self.planner = self.policy and self.policy.planner()
+        self.planner = self.policy.planner() if self.policy else None
         self.tuning = tuning or Tuning()
         self.kernel = _core.Tracker(self.robot, self.tuning, self.route, self.planner)
         self._stops: tuple[str, ...] = ()
@@ -98,12 +98,12 @@ class Tracker:
 
 
 def _beam_size(beam: Beam) -> tuple[int, int]:
-    match beam:
-        case str() if beam in _NAMED_BEAMS:
-            return _NAMED_BEAMS[beam]
-        case (Integral() as width, Integral() as depth) if (
-            1 <= width <= _core.MAX_WIDTH and 1 <= depth <= _core.MAX_DEPTH
-        ):
+    if isinstance(beam, str) and beam in _NAMED_BEAMS:
+        return _NAMED_BEAMS[beam]
+    if isinstance(beam, tuple | list) and len(beam) == 2:
+        width, depth = beam
+        whole = isinstance(width, int | Integral) and isinstance(depth, int | Integral)
+        if whole and 1 <= width <= _core.MAX_WIDTH and 1 <= depth <= _core.MAX_DEPTH:
             return int(width), int(depth)
     raise Error(
         f'the beam is {beam!r}; give "adaptive", "nominal", or (width, depth) '

@@ -20,6 +20,7 @@ class Tuning(Record, frozen=True):
 
     # The model
     servo_lag_share: float = 0.933
+    rate_lag: float = 0.001  # s by which every rate trails the slope of its position
     stick_time: float = 0.0081  # s in which friction stops a slow joint
     stick_blur: float = 0.00332  # rad/s
     grip_trust: float = 0.358  # how far the filter believes that a joint at rest stays there

@@ -34,7 +34,7 @@ Tracker::Tracker(const Robot& robot, const Tuning& tuning, Route route,
       known_joints_(sequence_.working_joints()) {
   // Guesses for a first reading that is unfit. The torque that bears the arm at work is also
   // harmless if it is stowed.
-  command_.torque = joint_law_.torque(nullptr, {known_joints_}, 0, 0);
+  command_.torque = joint_law_.torque(nullptr, {known_joints_}, 0, 0, false);
   command_.base = {sequence_.staging_point(), Vec3::Zero(), route_.yaw()};
 }
 
@@ -74,7 +74,7 @@ bool Tracker::estimate(const Observation& observation) {
   }
   if (joints_ && !std::exchange(posed_, true)) {
     known_joints_ = joints_->angles;
-    command_.torque = joint_law_.torque(nullptr, {known_joints_}, 0, 0);
+    command_.torque = joint_law_.torque(nullptr, {known_joints_}, 0, 0, false);
   }
   if (pose && joints_ && !command_.faults) {
     estimator_.start(now, *pose, *joints_);
@@ -97,12 +97,12 @@ void Tracker::sense(const Observation& observation) {
   const double dt = clock_.step();
   const bool was_started = started_;
   if (!estimate(observation) && !command_.faults) {
-    nominal_ = joint_law_.torque(joints_ ? &*joints_ : nullptr, {known_joints_}, 0, dt);
+    nominal_ = joint_law_.torque(joints_ ? &*joints_ : nullptr, {known_joints_}, 0, dt, false);
     return;
   }
 
   const State& state = filter().state();
-  if (started_ && !filter().finite()) raise(Fault::kEstimator);
+  if (started_ && !command_.faults && !filter().finite()) raise(Fault::kEstimator);
   if (joints_) known_joints_ = joints_->angles;
   if (!command_.faults) {
     if (!joints_) known_joints_ = state.joints;
@@ -125,7 +125,7 @@ void Tracker::sense(const Observation& observation) {
   command_.base = station_.setpoint(sequence_.base(0), sequence_.yaw());
   if (sequence_.holds_tip()) return engage();
   nominal_ = joint_law_.torque(joints_ ? &*joints_ : nullptr, sequence_.joints(robot().period),
-                               payload_, dt);
+                               payload_, dt, sequence_.stage() == Sequence::Stage::kStow);
 }
 
 void Tracker::watch(const State& state) {

@@ -28,6 +28,7 @@ class Tracker {
 
   // Whether the tip law is in charge in this tick; root() is meaningful only then.
   bool engaged() const { return engaged_; }
+  double payload() const { return payload_; }  // as last estimated from sound readings
   const Node& root() const { return root_; }
   const Outlook& outlook() const { return outlook_; }
   const Filter& filter() const { return estimator_.present(); }

@@ -14,6 +14,7 @@
   X(wind_share) \
   X(wind_smoothing) \
   X(servo_lag_share) \
+  X(rate_lag) \
   X(stick_time) \
   X(stick_blur) \
   X(grip_trust) \

@@ -50,6 +50,8 @@ def _link_finding(px4: Px4) -> Finding:
             f"{found}, and also systems {sorted(px4.other_autopilots)}",
             "choose with --system",
         )
+    if px4.telemetry.current_mode_at < 0:
+        return _finding("link", False, f"{found}, sends no CURRENT_MODE", "update PX4")
     if px4.vehicle_type not in _MULTIROTORS:
         return _finding("link", False, f"{found}, is not a multirotor", "connect to one")
     return _finding("link", px4.sync.round_trip < MAX_ROUND_TRIP, found, "use a wired link")

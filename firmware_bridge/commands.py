@@ -1,6 +1,7 @@
 """One COMMAND_LONG, sent until PX4 answers it."""
 
 from math import nan
+from typing import Any
 
 from aeroctl.firmware_bridge.link import Link, Message, mavlink
 from aeroctl.firmware_bridge.modes import MODES
@@ -8,7 +9,7 @@ from aeroctl.firmware_bridge.modes import MODES
 RETRY_INTERVAL = 0.25  # s; PX4 answers within about 20 ms
 TRIES = 10
 
-ACTIONS = {
+ACTIONS: dict[str, tuple[Any, ...]] = {
     "offboard": (mavlink.MAV_CMD_DO_SET_MODE, 1, *MODES["Offboard"]),
     "arm": (mavlink.MAV_CMD_COMPONENT_ARM_DISARM, 1),
     "land": (mavlink.MAV_CMD_NAV_LAND, 0, 0, 0, nan, nan, nan, nan),

@@ -101,7 +101,8 @@ class DynamixelArm:
             self._set(servo, field, value)
             if self._get(servo, field) != value:
                 raise LinkError(
-                    f"it did not keep {value} at address {field[0]}; is it an X servo with current control?"
+                    f"it did not keep {value} at address {field[0]}; is it an X servo with "
+                    "current control?"
                 )
 
     def enable(self) -> None:
@@ -182,10 +183,12 @@ class DynamixelArm:
                 result, error = answer[-2:]
                 if result == COMM_SUCCESS and error & ~_ALERT:
                     raise LinkError(
-                        f"servo {servo} refused address {address} with error {error & ~_ALERT}; check its model and max_torque"
+                        f"servo {servo} refused address {address} with error "
+                        f"{error & ~_ALERT}; check its model and max_torque"
                     )
                 if result == COMM_SUCCESS:
                     return answer
         raise LinkError(
-            f"servo {servo} does not answer at {self._servos.baud} baud; check its power, id and baud rate"
+            f"servo {servo} does not answer at {self._servos.baud} baud; check its power, id "
+            "and baud rate"
         )

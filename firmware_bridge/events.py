@@ -24,7 +24,6 @@ _WORDS = {
     "commander_rc_override": "the pilot moved the sticks",
     "check_modes_offboard_signal": "it is getting no offboard setpoints",
     "check_modes_local_pos": "it has no valid local position",
-    "check_modes_global_pos": "it has no valid global position",
     "check_modes_local_alt": "it has no valid altitude",
     "check_modes_attitude": "it has no valid attitude",
     "check_modes_cannot_takeoff": "it cannot take off in this mode",
@@ -68,6 +67,11 @@ def event_id(name: str) -> int:
 
 
 _BY_ID = {event_id(name): f"{words} ({name})" for name, words in _WORDS.items()}
+# What only other modes need.
+_IRRELEVANT = {
+    event_id(f"check_modes_{need}")
+    for need in ("global_pos", "home_position", "manual_control", "mission")
+}
 
 
 def read_event(message: Message, system: int) -> str | None:
@@ -83,6 +87,6 @@ def read_event(message: Message, system: int) -> str | None:
     if frame[5] != system or frame[end : end + 2] != struct.pack("<H", checksum):
         return None
     number, *_, levels = EVENT_FIELDS.unpack_from(frame[10:end].ljust(EVENT_FIELDS.size, b"\0"))
-    if levels & 0xF > _ERROR:
+    if levels & 0xF > _ERROR or number in _IRRELEVANT:
         return None
     return _BY_ID.get(number, f"event {number}, which a ground station can spell out")

@@ -15,11 +15,13 @@ _QUATERNION = np.array([1.0, 1.0, -1.0, -1.0])
 
 
 def flip(vector: ArrayLike) -> Array:
-    return _VECTOR * np.asarray(vector, float)
+    flipped: Array = _VECTOR * np.asarray(vector, float)
+    return flipped
 
 
 def flip_attitude(quaternion: ArrayLike) -> Array:
-    return _QUATERNION * np.asarray(quaternion, float)
+    flipped: Array = _QUATERNION * np.asarray(quaternion, float)
+    return flipped
 
 
 def rotate(quaternion: Array, vector: Array) -> Array:

@@ -18,6 +18,7 @@ from aeroctl.flight.protocols import Action, Clock, Setpoint
 POSITION_VELOCITY_YAW = 0x9C0  # a setpoint's type_mask: ignore acceleration and yaw rate
 SIMULATION_UID = 5283920058631409231  # what every PX4 SITL gives as its hardware's id
 _HEARTBEAT_INTERVAL, _SYNC_INTERVAL, _FIRST_SYNC_INTERVAL = 0.5, 0.1, 0.02  # s
+_FRESH_MODE = 0.03  # s
 _REASONS_TIME = 0.4  # s to wait after a refusal for the events that explain it
 # A heartbeat shows a change of mode up to a second late; CURRENT_MODE can be had at once.
 _STREAMS = {
@@ -43,6 +44,7 @@ class Px4:
         self._link = Link(transport, system or 1, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER)
         self._system = system
         self._command: PendingCommand | None = None
+        self._only_in_mode: str | None = None
         self._parameters: dict[str, Value] = {}
         self._reasons: dict[str, None] = {}  # in order, since the last request
         self._beat_at = self._synced_at = -math.inf
@@ -114,7 +116,12 @@ class Px4:
         if self.target and now - self._synced_at >= interval:
             self._synced_at = now
             out.timesync_send(0, self.sync.ask(now))
-        if self._command:
+        # A command that changes the mode goes out only on the heels of news that the pilot has not.
+        unchanged = (
+            self.status.mode == self._only_in_mode
+            and now - self.telemetry.mode_heard_at < _FRESH_MODE
+        )
+        if self._command and (self._only_in_mode is None or unchanged):
             self._command.pursue(self._link, now)
 
     def send(self, setpoint: Setpoint) -> None:
@@ -134,6 +141,7 @@ class Px4:
     def request(self, action: Action | None) -> None:
         assert self.target is not None
         self._command = PendingCommand(self.target, *ACTIONS[action]) if action else None
+        self._only_in_mode = self.status.mode if action in ("offboard", "land") else None
         self._reasons.clear()
 
     def refusal(self) -> str | None:
@@ -185,4 +193,5 @@ class Px4:
     def _note(self, words: str) -> None:
         if words not in self._reasons and len(self._reasons) < 20:
             self._reasons[words] = None
-            self.status.notices.append(words)
+            if "(check_" not in words:  # those come and go, and matter only with a refusal
+                self.status.notices.append(words)

@@ -26,7 +26,8 @@ class Telemetry:
         self._applied: dict[str, int] = {}  # by topic, the sequence number of its last word
         self._stamp, self._reset_counter = -math.inf, 0
         self._old_mode, self._mode_changed_at = "", -math.inf
-        self._modes_reported_at = -math.inf
+        self.current_mode_at = -math.inf  # when that message last came
+        self.mode_heard_at = -math.inf  # when any last told the mode
 
     def hear(self, message: Message, now: float) -> None:
         step = (message.get_seq() - self._newest) % 256
@@ -37,7 +38,7 @@ class Telemetry:
         self.status.heard_at = now
 
         def is_news(topic: str) -> bool:
-            fresh = order > self._applied.get(topic, -math.inf)
+            fresh: bool = order > self._applied.get(topic, -math.inf)
             self._applied[topic] = max(order, self._applied.get(topic, order))
             return fresh
 
@@ -46,31 +47,34 @@ class Telemetry:
             case "ODOMETRY":
                 self._hear_pose(message)
             case "HEARTBEAT":
-                if is_news("armed"):
-                    status.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
                 mode = mode_name(message.custom_mode)
                 lagging = (
                     mode == self._old_mode
                     and now - self._mode_changed_at < _MODE_GRACE
-                    and now - self._modes_reported_at < 1
+                    and now - self.current_mode_at < 1
                 )
                 if not lagging and is_news("mode"):
                     self._set_mode(mode, message.system_status == mavlink.MAV_STATE_CRITICAL, now)
+                # A heartbeat that has the mode wrong is old, and so is the rest of it.
+                if mode == status.mode and is_news("armed"):
+                    status.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
             case "CURRENT_MODE" if is_news("mode"):
-                self._modes_reported_at = now
+                self.current_mode_at = now
                 failsafe = message.intended_custom_mode not in (0, message.custom_mode)
                 self._set_mode(mode_name(message.custom_mode), failsafe, now)
             case "EXTENDED_SYS_STATE" if is_news("landed"):
                 on_ground = (mavlink.MAV_LANDED_STATE_ON_GROUND, mavlink.MAV_LANDED_STATE_UNDEFINED)
                 status.in_air = message.landed_state not in on_ground
             case "SYS_STATUS":
+                health = message.onboard_control_sensors_health
+                status.can_arm = bool(health & mavlink.MAV_SYS_STATUS_PREARM_CHECK)
                 remaining = message.battery_remaining
                 status.battery = remaining / 100 if remaining >= 0 else None
 
     def _set_mode(self, mode: str, failsafe: bool, now: float) -> None:
         if mode != self.status.mode:
             self._old_mode, self._mode_changed_at = self.status.mode, now
-        self.status.mode, self.status.failsafe = mode, failsafe
+        self.status.mode, self.status.failsafe, self.mode_heard_at = mode, failsafe, now
 
     def _hear_pose(self, message: Message) -> None:
         stamp, offset = message.time_usec / 1e6, self._sync.offset
@@ -100,3 +104,4 @@ class Telemetry:
         if shift > _RESET_SHIFT or abs(turn) > _RESET_TURN:
             self.status.resets += 1
             self.status.reset_turn += turn
+            self.status.reset_shift += float(shift)

@@ -72,6 +72,7 @@ def build_model(
             f'<body pos="{arm.fore.length} 0 0">'
             f'<inertial pos="0 0 0" mass="{payload}" diaginertia="1e-12 1e-12 1e-12"/></body>'
         )
+    yaw_inertia = _numbers(*[arm.yaw_inertia] * 3)
     step = robot.period / np.ceil(robot.period / PHYSICS_STEP - 1e-9)
     return mujoco.MjModel.from_xml_string(f"""
 <mujoco>
@@ -88,7 +89,7 @@ def build_model(
       {rotors}
       <body pos="0 0 {arm.mount_height}">
         {_joint(robot, 0, "0 0 1")}
-        <inertial pos="0 0 0" mass="{arm.yaw_mass}" diaginertia="{_numbers(*[arm.yaw_inertia] * 3)}"/>
+        <inertial pos="0 0 0" mass="{arm.yaw_mass}" diaginertia="{yaw_inertia}"/>
         <body>
           {_joint(robot, 1, "0 -1 0")}
           {_link("the upper link", arm.upper, arm.link_radius)}

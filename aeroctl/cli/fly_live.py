@@ -57,8 +57,7 @@ def _fly(
     for missing in stack.enter_context(real_time()):
         log.add(Event(clock.now(), "notice", "flying without", missing))
     worker: Worker = stack.enter_context(contextlib.closing(ThreadWorker(clock)))
-    # What queued up during the wait for a yes is history: start from fresh news.
-    loop.wait_until(clock.now() + 0.3, px4, clock)
+    loop.wait_until(clock.now() + 0.3, px4, clock)  # hears what came while the log was opened
     if isinstance(arm, SimArm):
         worker = FaultyWorker(worker, clock, arm.planner_fault)
         mission = Mission(tracker, px4, worker, clock, log, arm.true_tip)
@@ -78,6 +77,8 @@ def _confirm(px4: Px4, tracker: Tracker) -> None:
     print(f"This will {plan}. Type yes to go: ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() != "yes":
         raise Error("not confirmed, so nothing was moved; type yes to fly")
+    # What queued up meanwhile is history, and a heartbeat comes only once a second.
+    loop.wait_until(px4.clock.now() + 1.1, px4, px4.clock)
 
 
 @contextlib.contextmanager

@@ -37,7 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument(
         "--listen", metavar="HOST:PORT",
-        help="for MAVLink (default 127.0.0.1:14580, and also send to 14540); with --px4, for PX4 (4560)",
+        help="for MAVLink (default 127.0.0.1:14580, and also send to 14540); with --px4, for "
+        "PX4 (4560)",
     )  # fmt: skip
     parser.add_argument("--arm", metavar="HOST:PORT", help="for the arm (default 127.0.0.1:14590)")
     # `fly` starts its own simulator with this: it prints its ports, and ends when its input does.
@@ -91,7 +92,8 @@ def run(arguments: argparse.Namespace) -> int:
             print(connection, arm_address, flush=True)
         else:
             print(
-                f"ready: aeroctl fly CURVE {connection}{f' --arm {arm_address}' if arguments.arm else ''}",
+                "ready: aeroctl fly CURVE "
+                f"{connection}{f' --arm {arm_address}' if arguments.arm else ''}",
                 flush=True,
             )
         serve(world, sockets, parent.is_alive if arguments.attached else lambda: True, say)

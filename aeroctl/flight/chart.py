@@ -79,7 +79,8 @@ def chart(
         parts.append(f'<path class="grid" d="M{_LEFT} {y:.1f}h{inner_width}"/>')
         parts.append(f'<text x="{_LEFT - 8}" y="{y + 4:.1f}" text-anchor="end">{value:g}</text>')
     parts.append(
-        f'<text x="{_LEFT + inner_width / 2}" y="{floor + 34}" text-anchor="middle">{escape(x_label)}</text>'
+        f'<text x="{_LEFT + inner_width / 2}" y="{floor + 34}" '
+        f'text-anchor="middle">{escape(x_label)}</text>'
     )
     for line in lines:
         xs, ys = _thinned(line)
@@ -89,7 +90,8 @@ def chart(
                 path.append(f"{pen}{x:.1f} {y:.1f}")
             pen = "L" if np.isfinite(x + y) else "M"
         parts.append(
-            f'<path fill="none" stroke="{line.colour}" stroke-width="{line.width}" d="{"".join(path)}"/>'
+            f'<path fill="none" stroke="{line.colour}" '
+            f'stroke-width="{line.width}" d="{"".join(path)}"/>'
         )
     legend = "".join(
         f'<span><i style="background:{n.colour}"></i>{escape(n.label)}</span>' for n in lines

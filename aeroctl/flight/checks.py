@@ -16,6 +16,8 @@ from aeroctl.tracker import Beam, Tracker
 
 MAX_FERRY = 30.0  # m from the vehicle to the curve
 GROUND_MARGIN = 0.3  # m under the feet, and behind the working place for a take-off
+MAX_DRIFT = 0.7  # m/s, of a hover that is taken over
+_HOVER_MODES = ("Position", "Altitude", "Hold")
 _LATENCY_TICKS = 300
 
 
@@ -24,6 +26,10 @@ def place_finding(tracker: Tracker, status: Status, joints: Array) -> Finding:
     route, pose = tracker.route, status.pose
     if pose is None:
         return Finding("place", False, "the vehicle's position is not known")
+    speed = float(np.linalg.norm(pose.velocity))
+    if status.in_air and (status.mode not in _HOVER_MODES or status.failsafe or speed > MAX_DRIFT):
+        found = f"the vehicle is flying in {status.mode} mode at {speed:.1f} m/s"
+        return Finding("place", False, f"{found}; hover in one of {', '.join(_HOVER_MODES)}")
     from_wall = float(pose.position @ route.normal - route.wall[0])
     working = float(route.base[0] @ route.normal - route.wall[0])
     needed = working - 0.1 if status.in_air else working + GROUND_MARGIN

@@ -43,7 +43,8 @@ class FlightLog:
         found = fields.get("format_version")
         if found != str(FORMAT_VERSION):
             raise Error(
-                f"{self.path} has format {found} and this aeroctl reads {FORMAT_VERSION}; upgrade aeroctl"
+                f"{self.path} has format {found} and this aeroctl reads {FORMAT_VERSION}; "
+                "upgrade aeroctl"
             )
         try:
             return msgspec.json.decode(fields.get("header", ""), type=Header)

@@ -15,13 +15,14 @@ from aeroctl.flight.records import TOPICS, Entry, Event, Header, Step, Tick
 
 METADATA_NAME, POLICY_NAME = "aeroctl", "policy.onnx"
 FLUSH_INTERVAL = 0.5  # s that a power cut may lose
+_CHUNK_BYTES = 1 << 17  # about a second of flight
 _STATUS_INTERVAL = 0.2  # s
 
 
 class LogFile:
     def __init__(self, file: IO[bytes], header: Header, policy: bytes) -> None:
         self._file, self._offset = file, header.clock_to_unix
-        self._writer = Writer(file)
+        self._writer = Writer(file, chunk_size=_CHUNK_BYTES)
         self._writer.start(library=f"aeroctl {header.aeroctl_version}")
         fields = {
             "format_version": str(header.format_version),
@@ -111,7 +112,8 @@ class Console:
                 self._shown_at, self._slowest, self._step = entry.time, 0.0, None
 
     def _status(self, tick: Tick) -> str:
-        text = f"{tick.stage:<9} tool {'on ' if tick.tool else 'off'}  tick {self._slowest * 1e3:4.1f} ms"
+        tool = "on " if tick.tool else "off"
+        text = f"{tick.stage:<9} tool {tool}  tick {self._slowest * 1e3:4.1f} ms"
         if self._step and self._step.error is not None:
             text += "  error {:4.1f} mm  beam {}x{}".format(
                 self._step.error * 1e3, *self._step.beam

@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
+from aeroctl.arrays import Array
 from aeroctl.flight.mission import Mission
-from aeroctl.flight.protocols import Arm, Clock, Vehicle
+from aeroctl.flight.protocols import Arm, Clock, Joints, Vehicle
 from aeroctl.flight.records import Log, Tick
 
 POLL_INTERVAL = 0.001  # s: what arrives while the loop waits is timed to within this
@@ -15,6 +18,14 @@ def wait_until(time: float, vehicle: Vehicle, clock: Clock) -> None:
         vehicle.poll()
         clock.sleep_until(min(time, now + POLL_INTERVAL))
     vehicle.poll()
+
+
+def _exchange(arm: Arm, torque: Array, now: float) -> Joints:
+    try:
+        arm.write(torque)
+        return arm.read()
+    except Exception as error:  # a user's driver may raise, and the vehicle must still land
+        return Joints(now, np.full(3, np.nan), np.full(3, np.nan), f"the driver raised {error!r}")
 
 
 def fly(mission: Mission, vehicle: Vehicle, arm: Arm, clock: Clock, log: Log) -> None:
@@ -31,8 +42,7 @@ def fly(mission: Mission, vehicle: Vehicle, arm: Arm, clock: Clock, log: Log) ->
         deadline = start + count * period
 
         # A torque waits for this moment, so that it is always one period old, as the law expects.
-        arm.write(mission.torque)
-        joints = arm.read()
+        joints = _exchange(arm, mission.torque, began)
         mission.tick(began, deadline, joints)
         if setpoint := mission.setpoint:
             vehicle.send(setpoint)
@@ -44,8 +54,7 @@ def fly(mission: Mission, vehicle: Vehicle, arm: Arm, clock: Clock, log: Log) ->
                 stage=mission.stage,
                 joints=joints.angles.tolist(),
                 torque=mission.torque.tolist(),
-                setpoint=setpoint
-                and [*setpoint.position.tolist(), *setpoint.velocity.tolist(), setpoint.yaw],
+                setpoint=setpoint.numbers() if setpoint else None,
                 tool=mission.tool,
             )
         )

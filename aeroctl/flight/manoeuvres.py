@@ -45,9 +45,11 @@ class BaseMove:
 class Stowing:
     """Folds the arm from these angles and this torque in `seconds`, then holds it."""
 
-    def __init__(self, robot: Robot, angles: Array, torque: Array, seconds: float) -> None:
+    def __init__(
+        self, robot: Robot, angles: Array, torque: Array, payload: float, seconds: float
+    ) -> None:
         self._robot, self._angles = robot, angles
-        self._folder = _core.Folder(robot, angles, torque, seconds)
+        self._folder = _core.Folder(robot, angles, torque, payload, seconds)
         self._seconds_left = seconds
 
     def step(self, joints: Joints, dt: float) -> Array:

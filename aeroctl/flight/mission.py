@@ -23,9 +23,10 @@ from aeroctl.tracker import Tracker
 SEARCH_MARGIN = 0.3  # of a period, kept back from the search for the guard and the sending
 MAX_BUSY_TICKS = 4  # in a row without an answer from the tracker
 _PRIMING = 0.5  # s of setpoints before offboard mode is asked for
-_ANSWER_TIME = 4.0  # s
+_ANSWER_TIME, _BOOT_TIME = 5.0, 8.0  # s
 _TAKE_OFF_TIME, _LANDING_TIME, _STOWING_TIME = 20.0, 120.0, 30.0  # s of patience
 _ESCAPE_DISTANCE, _ESCAPE_TIME, _PARTING_TIME = 0.6, 2.0, 0.1  # m, s, s
+_HARMLESS_SHIFT = 0.03  # m
 _FRESH = 0.15  # s: a pose older than this no longer says where the vehicle is
 
 Script = Iterator[None]
@@ -51,8 +52,9 @@ class Mission:
         self._stowing: Stowing | None = None  # in charge of the arm whenever the tracker is not
         self._stop: str | None = None
         self._turn_at_start = vehicle.status.reset_turn
-        self._now = self._gap = self._deadline = 0.0
-        self._ticked = False
+        self._shift_at_start = vehicle.status.reset_shift
+        self._now = self._gap = self._deadline = self._payload = 0.0
+        self._ticked = self._critic_failed = False
         self._known_angles = np.array(tracker.robot.arm.stow)
         self.robot = tracker.robot
         self.torque = np.zeros(3)
@@ -114,10 +116,15 @@ class Mission:
             yield from self._stay_until(lambda: self._now - started > _PRIMING)
             yield from self._obtain("offboard", lambda: self._status.mode == "Offboard")
             self._watch.modes = ("Offboard",)
+            # PX4 may be only just booted. If it never gets ready, asking anyway tells why.
+            yield from self._stay_until(lambda: self._ready_or_overdue(started))
             yield from self._obtain("arm", lambda: self._status.armed)
         except Fault as fault:
             raise Fault(fault.name, "release", fault.detail) from None
         self._watch.must_be_armed = True
+
+    def _ready_or_overdue(self, started: float) -> bool:
+        return self._status.armed or self._status.can_arm or self._now - started > _BOOT_TIME
 
     def _stay_until(self, done: Callable[[], bool]) -> Script:
         while True:
@@ -164,13 +171,12 @@ class Mission:
                     yield from self._next_tick()
                 return
             except Fault as fault:
-                # PX4 often corrects its heading in the first climb: carry on from the new pose.
-                if fault.name != "estimator_reset":
+                # PX4 often corrects its heading in the first climb. But once its position has
+                # jumped, nobody can say where the wall is.
+                shift = self._status.reset_shift - self._shift_at_start
+                if fault.name != "estimator_reset" or shift > _HARMLESS_SHIFT:
                     raise
                 self._turn_at_start = self._status.reset_turn
-                place = place_finding(self._tracker, self._status, self._known_angles)
-                if not place.passed:
-                    raise Fault("estimator_reset", "escape", place.detail) from None
 
     def _arrived(self, goal: Array) -> bool:
         pose = self._fresh_pose()
@@ -202,6 +208,11 @@ class Mission:
 
     def _follow(self, step: Step) -> None:
         self._log.add(step)
+        self._payload = step.payload
+        planner = self._tracker.planner
+        if planner and planner.critic_failed and not self._critic_failed:
+            self._critic_failed = True
+            self._log.add(Event(self._now, "notice", "critic_failed", "flying the nominal law"))
         for name in step.faults:
             if name in _core.FAULTS:
                 self._latch(Fault(name, "stop"))
@@ -225,7 +236,7 @@ class Mission:
             away = -_ESCAPE_DISTANCE * self._status.in_air * np.array([np.cos(yaw), np.sin(yaw), 0])
             move, started = BaseMove(here, here.position + away, self._now, _ESCAPE_TIME), self._now
             try:
-                # With the link gone, the autopilot may yet hear: give it the goal, then fall silent.
+                # A silent autopilot may yet hear: give it the goal, then fall silent.
                 while fault.response == "leave" and self._now - started < _PARTING_TIME:
                     self.setpoint = move.at(np.inf)
                     yield from self._next_tick()
@@ -304,7 +315,9 @@ class Mission:
     def _stow(self, seconds: float) -> Stowing:
         self.tool = False
         if self._stowing is None:
-            self._stowing = Stowing(self.robot, self._known_angles, self.torque, seconds)
+            self._stowing = Stowing(
+                self.robot, self._known_angles, self.torque, self._payload, seconds
+            )
         return self._stowing
 
     def _fresh_pose(self) -> Pose | None:

@@ -47,6 +47,9 @@ class Setpoint:
     velocity: Array
     yaw: float
 
+    def numbers(self) -> list[float]:
+        return [*self.position.tolist(), *self.velocity.tolist(), self.yaw]
+
 
 @dataclass(slots=True)
 class Status:
@@ -57,10 +60,12 @@ class Status:
     mode: str = "unknown"  # "Offboard", "Land", ...
     failsafe: bool = False  # the autopilot chose that mode itself
     armed: bool = False
+    can_arm: bool = False  # in this mode
     in_air: bool = False
     battery: float | None = None  # the share left
     resets: int = 0  # how often its estimate of the pose has jumped
     reset_turn: float = 0.0  # rad of heading, summed over those jumps
+    reset_shift: float = 0.0  # m of position, likewise
     notices: list[str] = field(default_factory=list)  # in words; the reader empties it
 
 
@@ -90,7 +95,7 @@ class Joints:
 
 
 class Arm(Protocol):
-    """A driver named in a robot file is made as `Class(robot, clock)`, and must move nothing then."""
+    """A robot file's driver is made as `Class(robot, clock)`, and must move nothing then."""
 
     def inspect(self) -> list[Finding]:
         """Prepares the servos, with their torque off, and verifies their watchdog."""

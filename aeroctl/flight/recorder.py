@@ -43,7 +43,7 @@ class Recorder:
         self, path: Path, tracker: Tracker, name: str, now: float, *, live: bool = True
     ) -> None:
         """`now` is the time on the flight's clock. Unless `live`, it waits for a slow writer."""
-        self._encoder, self._backlog = msgspec.json.Encoder(), bytearray()
+        self._encoder, self._backlog = msgspec.json.Encoder(enc_hook=float), bytearray()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             file = path.open("xb")

@@ -66,6 +66,7 @@ class Step(msgspec.Struct, gc=False):
     stowed: bool
 
     route_time: float
+    payload: float  # as estimated, kg
     tip: Numbers  # as estimated
     error: float | None  # from that tip to the curve
     true_tip: list[float] | None  # only from a simulator

@@ -1,6 +1,7 @@
 """Runs a log's observations through a real tracker, to see whether it commands the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from aeroctl.flight.log_reader import FlightLog
 from aeroctl.flight.records import Step
 from aeroctl.messages import Observation
 from aeroctl.policy import Policy
-from aeroctl.tracker import Tracker
+from aeroctl.tracker import Beam, Tracker
 
 TOLERANCE = 1e-9
 
@@ -38,10 +39,9 @@ def replay(log: FlightLog) -> Replay:
             continue
         if step.stop is not None:
             tracker.stop(step.stop)
-        readings = {name: np.array(getattr(step, name), float) for name in Observation.__slots__}
-        command = tracker.step(
-            Observation(**readings), beam=step.beam if all(step.beam) else "nominal"
-        )  # type: ignore[arg-type]
+        readings: list[Any] = [np.array(getattr(step, f.name), float) for f in fields(Observation)]
+        beam: Beam = step.beam if all(step.beam) else "nominal"
+        command = tracker.step(Observation(*readings), beam=beam)
         numbers = ("torque", "base_position", "base_velocity", "base_yaw")
         difference = max(
             float(np.abs(getattr(command, n) - np.array(getattr(step, n))).max()) for n in numbers

@@ -11,9 +11,11 @@ from aeroctl.flight.summary import Columns, Summary
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#c4c9cf"
 _STYLE = """
-body{font:15px/1.45 system-ui,sans-serif;color:#1c2229;max-width:920px;margin:2em auto;padding:0 1em}
+body{font:15px/1.45 system-ui,sans-serif;color:#1c2229;
+max-width:920px;margin:2em auto;padding:0 1em}
 h1{margin-bottom:0}table{border-collapse:collapse}td,th{padding:2px 18px 2px 0;text-align:left}
-th{font-weight:400;color:#59626c}figure{margin:1.6em 0 0}figcaption span{margin-left:1.2em;font-size:13px}
+th{font-weight:400;color:#59626c}figure{margin:1.6em 0 0}
+figcaption span{margin-left:1.2em;font-size:13px}
 figcaption i{display:inline-block;width:14px;height:4px;margin:0 5px 3px 0}
 text{font-size:12px;fill:#59626c}.grid{stroke:#e9ecef}path{stroke-linejoin:round}
 .fault{color:#b3261e;font-weight:600}
@@ -30,14 +32,16 @@ def summary_rows(summary: Summary) -> list[tuple[str, str]]:
         )
     ]
     if np.isfinite(summary.mean_error_m):
-        errors = f"{summary.mean_error_m * 1e3:.2f} mm mean, {summary.p99_error_m * 1e3:.2f} mm 99th percentile"
+        mean, p99 = summary.mean_error_m * 1e3, summary.p99_error_m * 1e3
+        errors = f"{mean:.2f} mm mean, {p99:.2f} mm 99th percentile"
         rows.insert(0, ("error", f"{errors} ({whose})"))
         rows.append(("chatter", f"{summary.chatter_nm:.3f} N m"))
         rows.append(
             ("fallback", f"{summary.fallback_share:.2%} of steps fell back to the nominal law")
         )
     if summary.ticks:
-        ticks = f"{summary.median_tick_s * 1e3:.2f} ms median, {summary.worst_tick_s * 1e3:.1f} ms worst"
+        median, worst = summary.median_tick_s * 1e3, summary.worst_tick_s * 1e3
+        ticks = f"{median:.2f} ms median, {worst:.1f} ms worst"
         rows.append(("ticks", f"{ticks}, {summary.late_share:.2%} of {summary.ticks} late"))
     return [*rows, ("faults", ", ".join(summary.faults) or "none")]
 
@@ -63,23 +67,31 @@ def _charts(columns: Columns, start: float) -> list[str]:
         count = min(25, len(values))
         return np.convolve(values, np.ones(count) / count, "same") if count else values
 
-    return [
-        chart("Tip against curve: height, m", "along the wall as the vehicle sees it, m", [
-            on_wall("curve", outline, _GREY, 6),
-            on_wall("tip", steps["tip"] * on_curve[:, None], _BLUE, 1.2),
-        ]),
-        chart("Error, mm", "time, s", [
-            Line("tip to curve", step_times, steps["error"] * on_curve * 1e3, _BLUE),
-        ], span),
-        chart("Torques, N m", "time, s", [Line(n, tick_times, y, c, 0.7) for n, y, c in joints], span),
-        chart("Beam choice, mean of 25 steps (0 is the law alone)", "time, s", [
-            Line(name, step_times, smoothed(values), colour) for name, values, colour in beams
-        ], span),
-        chart("Tick times, ms", "time, s", [
-            Line("from due to done", tick_times, (ticks["lateness"] + ticks["duration"]) * 1e3, _BLUE, 0.7),
+    drawing = [
+        on_wall("curve", outline, _GREY, 6),
+        on_wall("tip", steps["tip"] * on_curve[:, None], _BLUE, 1.2),
+    ]
+    over_time = {
+        "Error, mm": [Line("tip to curve", step_times, steps["error"] * on_curve * 1e3, _BLUE)],
+        "Torques, N m": [Line(name, tick_times, y, colour, 0.7) for name, y, colour in joints],
+        "Beam choice, mean of 25 steps (0 is the law alone)": [
+            Line(name, step_times, smoothed(y), colour) for name, y, colour in beams
+        ],
+        "Tick times, ms": [
+            Line(
+                "from due to done",
+                tick_times,
+                (ticks["lateness"] + ticks["duration"]) * 1e3,
+                _BLUE,
+                0.7,
+            ),
             Line("in the tracker", step_times, steps["duration"] * 1e3, _ORANGE, 0.7),
-        ], span),
-    ]  # fmt: skip
+        ],
+    }
+    return [
+        chart("Tip against curve: height, m", "along the wall as the vehicle sees it, m", drawing),
+        *(chart(title, "time, s", lines, span) for title, lines in over_time.items()),
+    ]
 
 
 def render_report(columns: Columns, summary: Summary) -> str:

@@ -55,6 +55,7 @@ def take_step(
         beam=command.beam,
         stowed=command.stowed,
         route_time=kernel.route_time,
+        payload=kernel.payload,
         tip=kernel.tip.tolist(),
         error=error_of(kernel.tip) if kernel.engaged else None,
         true_tip=None if true_tip is None else true_tip.tolist(),

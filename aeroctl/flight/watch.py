@@ -1,4 +1,4 @@
-"""Notices, each tick, what the tracker cannot: the loop, the link, the pilot, servos and battery."""
+"""Notices what the tracker cannot: the loop, the link, the pilot, servos and battery."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -109,7 +109,8 @@ def load_agent(source: PathLike, device: str = "cpu") -> Agent:
         version = msgspec.json.decode(text, type=Versioned).format_version
         if version != FORMAT_VERSION:
             raise Error(
-                f"{path} has format {version} and this aeroctl reads {FORMAT_VERSION}; upgrade aeroctl"
+                f"{path} has format {version} and this aeroctl reads {FORMAT_VERSION}; upgrade "
+                "aeroctl"
             )
         header = msgspec.json.decode(text, type=_Header)
         agent = Agent(header.settings, header.robot, device)

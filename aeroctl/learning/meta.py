@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from aeroctl import _core
@@ -25,7 +26,7 @@ class MetaPolicy(nn.Module):
         logits: Tensor = self.output(self.hidden(features).relu())
         return logits.log_softmax(dim=1)
 
-    def costs(self, beams: Array) -> Array:
+    def costs(self, beams: NDArray[np.int64]) -> Array:
         """Of one flight's (width, depth) choices, in units of one node's actions."""
         switches = np.abs(np.diff(beams, axis=0, prepend=[[1, 1]])).sum(axis=1)
         costs: Array = beams.prod(axis=1) + self._settings.switch_cost * switches

@@ -88,7 +88,7 @@ class Teacher:
             _ahead(np.abs(trace.torques).sum(axis=1), 0, count)[:, None],
             squared(changes, kicks, torque_response),
             _ahead(np.square(trace.joint_rates).sum(axis=1), LATENCY, count)[:, None],
-            _ahead(trace.violations, LATENCY, count)[:, None],
+            _ahead(trace.violations.astype(float), LATENCY, count)[:, None],
         )
         returns = rewards[:, 1:] @ self._task.discount ** np.arange(HORIZON)
         return Lesson(rewards[:, 0, 0], returns @ self._fit.T)

@@ -114,9 +114,9 @@ def _update_meta(agent: Agent, traces: list[Trace], lessons: list[Lesson]) -> Fi
     for trace, lesson in zip(traces, lessons, strict=True):
         ticks = slice(len(lesson.rewards))
         difference = basis[trace.searched_actions[ticks]] - basis[trace.greedy_actions[ticks]]
-        gains = (lesson.advantages * difference).sum(axis=1)
-        beams = trace.beams[ticks]
-        columns.append((trace.meta_features[ticks], beams, gains, agent.meta.costs(beams)))
+        gain = (lesson.advantages * difference).sum(axis=1)
+        chosen = trace.beams[ticks]
+        columns.append((trace.meta_features[ticks], chosen, gain, agent.meta.costs(chosen)))
     features, beams, gains, costs = (
         torch.from_numpy(np.concatenate(column)).to(agent.device)
         for column in zip(*columns, strict=True)

@@ -1,14 +1,13 @@
 #include "estimation/screen.hpp"
 
 #include "estimation/estimator.hpp"
+#include "model/workspace.hpp"
 
 namespace aeroctl {
 namespace {
 
 constexpr double kShortestTick = 1e-6;     // s
-constexpr double kMaxJointRate = 20;       // rad/s
 constexpr double kMaxJointSurge = 400;     // rad/s^2
-constexpr double kJointOvertravel = 0.2;   // rad
 constexpr double kMaxJointSurprise = 0.1;  // rad
 constexpr double kMaxStampLead = 0.02;     // s that a pose may claim to be from the future
 
@@ -33,12 +32,6 @@ Clock::Verdict Clock::read(double time) {
   step_ = usual(gap) ? gap : period_;
   now_ += step_;
   return good ? kAdvanced : kBroken;
-}
-
-bool plausible(const Robot& robot, const JointReading& reading, int joint) {
-  return reading.angles[joint] >= robot.min_angle[joint] - kJointOvertravel &&
-         reading.angles[joint] <= robot.max_angle[joint] + kJointOvertravel &&
-         std::abs(reading.rates[joint]) <= kMaxJointRate;
 }
 
 bool JointScreen::accepts(const JointReading& reading, const Vec3& expected, double now) {

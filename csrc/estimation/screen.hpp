@@ -28,9 +28,6 @@ class Clock {
   int glitches_ = 0;
 };
 
-// Whether one joint's angle and rate are finite and possible.
-bool plausible(const Robot& robot, const JointReading& reading, int joint);
-
 class JointScreen {
  public:
   explicit JointScreen(const Robot& robot) : robot_(robot) {}

@@ -99,9 +99,10 @@ StepMeans Model::advance(State& state, const Dynamics& dynamics, const Vec3& tor
         acceleration.head<3>() + 0.5 * h * state.body_rates.cross(acceleration.head<3>());
     const Vec3 linear = state.attitude * specific - kGravity * Vec3::UnitZ();
     const Vec3 angular = acceleration.segment<3>(3), joints = acceleration.tail<3>();
-    state.position += h * (state.velocity + 0.5 * h * linear);
-    state.attitude = turned(state.attitude, h * (state.body_rates + 0.5 * h * angular));
-    state.joints += h * (state.joint_rates + 0.5 * h * joints);
+    const double lead = 0.5 * h + tuning_.rate_lag;
+    state.position += h * (state.velocity + lead * linear);
+    state.attitude = turned(state.attitude, h * (state.body_rates + lead * angular));
+    state.joints += h * (state.joint_rates + lead * joints);
     state.velocity += h * linear;
     state.body_rates += h * angular;
     state.joint_rates += h * joints;

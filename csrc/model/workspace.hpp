@@ -1,6 +1,7 @@
 // Where the arm may be, in the body frame: its reach, its joint ranges and the rotor keep-out.
 #pragma once
 
+#include "messages.hpp"
 #include "model/dynamics.hpp"
 
 namespace aeroctl {
@@ -10,6 +11,14 @@ constexpr double kRotorKeepOut = 0.015;  // m between a link and a rotor disc
 inline bool out_of_range(const Robot& robot, const Vec3& joints) {
   return (joints.array() < robot.min_angle.array() || joints.array() > robot.max_angle.array())
       .any();
+}
+
+// Whether one joint's angle and rate are finite and possible.
+inline bool plausible(const Robot& robot, const JointReading& reading, int joint) {
+  constexpr double kOvertravel = 0.2, kMaxRate = 20;  // rad and rad/s
+  return reading.angles[joint] >= robot.min_angle[joint] - kOvertravel &&
+         reading.angles[joint] <= robot.max_angle[joint] + kOvertravel &&
+         std::abs(reading.rates[joint]) <= kMaxRate;
 }
 
 // The elbow-up joint angles that put the tip here, or as near as the links' lengths allow.

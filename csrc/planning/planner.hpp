@@ -22,14 +22,18 @@ class Planner {
   const Task& task() const { return task_; }
   Critic& critic() { return critic_; }
   MetaPolicy& meta() { return meta_; }
-  int greedy_action() const { return greedy_; }  // of the last plan
+  bool critic_failed() const { return critic_failed_; }  // ever
+  int greedy_action() const { return greedy_; }          // of the last plan
 
   Choice plan(Rollout& rollout, const Node& root, const Difficulty& difficulty, Beam beam,
               Deadline deadline) {
     const auto expired = [&] { return std::chrono::steady_clock::now() >= deadline; };
     if (expired()) return {};
     const float* values = rollout.values(&root, 1);
-    if (!Eigen::Map<const Eigen::ArrayXf>(values, 2 * actions()).allFinite()) return {};
+    if (!Eigen::Map<const Eigen::ArrayXf>(values, 2 * actions()).allFinite()) {
+      critic_failed_ = true;
+      return {};
+    }
     const auto search = [&](Beam size) {
       return search_.run(rollout, root, values, actions(), task_.discount, size, expired);
     };
@@ -49,6 +53,7 @@ class Planner {
   BeamSearch<Rollout> search_;
   Beam previous_{1, 1};
   int greedy_ = -1;
+  bool critic_failed_ = false;
 };
 
 }  // namespace aeroctl

@@ -22,10 +22,10 @@ void bind_model(py::module_& module) {
            });
 
   py::class_<Folder>(module, "Folder")
-      .def(py::init(
-          [](const py::handle& robot, const Vec3& joints, const Vec3& torque, double duration) {
-            return std::make_unique<Folder>(robot_from(robot), joints, torque, duration);
-          }))
+      .def(py::init([](const py::handle& robot, const Vec3& joints, const Vec3& torque,
+                       double payload, double duration) {
+        return std::make_unique<Folder>(robot_from(robot), joints, torque, payload, duration);
+      }))
       .def("step", [](Folder& folder, const Vec3& angles, const Vec3& rates, double dt) -> Vec3 {
         return folder.step({angles, rates}, dt);
       });

@@ -103,6 +103,7 @@ void bind_planner(py::module_& module) {
       .def(py::init(&make_planner))
       .def("values", &critic_values)
       .def("seed", [](Planner& planner, unsigned seed) { planner.meta().seed(seed); })
+      .def_property_readonly("critic_failed", &Planner::critic_failed)
       .def_property_readonly("greedy_action", &Planner::greedy_action)
       .def_property_readonly("meta_features", [](Planner& planner) -> MetaFeatures {
         return planner.meta().features();

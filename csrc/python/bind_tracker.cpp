@@ -129,6 +129,7 @@ void bind_tracker(py::module_& module) {
                              [](const Tracker& t) { return t.sequence().route_time(0); })
       .def_property_readonly(
           "tip", [](const Tracker& t) { return array_of(tip_of(t.robot(), t.filter().state())); })
+      .def_property_readonly("payload", &Tracker::payload)
       .def_property_readonly("engaged", &Tracker::engaged)
       .def_property_readonly("window", [](const Tracker& t) { return array_of(t.root().window); })
       .def_property_readonly("response",

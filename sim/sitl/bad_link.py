@@ -39,7 +39,9 @@ class BadLink:
             return
         if "garbage" in faults:
             # With a frame's first byte in it, which is the kind that misleads a parser.
-            self._inner.send(random.bytes(random.integers(20)) + b"\xfd" + random.bytes(20), peer)
+            self._inner.send(
+                random.bytes(int(random.integers(20))) + b"\xfd" + random.bytes(20), peer
+            )
         if "reordering" in faults and random.random() < _HELD_BACK:
             heapq.heappush(self._held, (self._now() + random.uniform(0, _LONGEST_HOLD), data, peer))
             return

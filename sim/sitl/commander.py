@@ -56,6 +56,10 @@ class Commander:
         fallback = _FAILSAFE_MODES.get(int(self.parameters["COM_OBL_RC_ACT"]), "Land")
         return "Return" if fallback in STICK_MODES and not self.has_sticks else fallback
 
+    @property
+    def has_had_setpoint(self) -> bool:
+        return self._setpoint is not None
+
     def failed_checks(self) -> list[str]:
         checks = {
             "check_modes_local_pos": not self.position_valid,
@@ -132,7 +136,8 @@ class Commander:
         elif self.in_air and not climbing and now - self._airborne_at > _TOUCHDOWN:
             self.in_air, self._landed_at = False, now
 
-        if self.armed and (self.in_air or (spun_up and climbing)):
+        # PX4 lets go as it touches down, long before it reports a landing: holding on would tip it.
+        if self.armed and ((self.in_air and not plant.touching_ground) or (spun_up and climbing)):
             error = (target.position - position).clip(-_MAX_ERROR, _MAX_ERROR)
             plant.loop.steer(position + error, target.velocity, target.yaw)
             return

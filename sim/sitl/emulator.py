@@ -23,7 +23,6 @@ from aeroctl.sim.sitl.odometry import Odometry
 BOOT_TIME = 5.0  # s on PX4's clock when the simulation starts
 RELEASE = 0x011100FF  # 1.17.0
 _FORCE = 21196
-_CAN_ARM = 1 << 28  # of SYS_STATUS's health
 _MODE_NAMES = {numbers: name for name, numbers in MODES.items()}
 
 
@@ -185,7 +184,7 @@ class EmulatedPx4:
             )
         else:
             failed = commander.failed_checks()
-            flags -= 16 * ("check_modes_offboard_signal" in failed)
+            flags -= 16 * (mode == "Offboard" and not commander.has_had_setpoint)
             state = mavlink.MAV_STATE_UNINIT if failed else mavlink.MAV_STATE_STANDBY
         kind = (mavlink.MAV_TYPE_QUADROTOR, mavlink.MAV_AUTOPILOT_PX4)
         self._link.out.heartbeat_send(*kind, flags, CUSTOM_MODES[mode], state)
@@ -206,5 +205,5 @@ class EmulatedPx4:
 
     def _send_health(self) -> None:
         charge = 15 if "low-battery" in self._schedule.active else 100
-        health = 0 if self.commander.failed_checks() else _CAN_ARM
+        health = 0 if self.commander.failed_checks() else mavlink.MAV_SYS_STATUS_PREARM_CHECK
         self._link.out.sys_status_send(0, 0, health, 0, 16_200, -1, charge, *[0] * 6)

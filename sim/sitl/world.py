@@ -93,12 +93,14 @@ def check_scene(scene: Scene, *, real_px4: bool) -> None:
     names = [fault.name for fault in Schedule(scene.faults).injections]
     if real_px4 and (scene.hover or set(names) - set(PHYSICAL_FAULTS)):
         raise Error(
-            f"with a real PX4 the vehicle starts on the ground, and the faults are {', '.join(PHYSICAL_FAULTS)}"
+            "with a real PX4 the vehicle starts on the ground, and the faults are "
+            f"{', '.join(PHYSICAL_FAULTS)}"
         )
     if (
         not np.isfinite([*scene.start, scene.wall, scene.hover or 0]).all()
         or scene.start[0] > scene.wall - 0.5
     ):
         raise Error(
-            f"the vehicle cannot start at {scene.start}; put it 0.5 m or more before x = {scene.wall}"
+            f"the vehicle cannot start at {scene.start}; put it 0.5 m or more before x = "
+            f"{scene.wall}"
         )

@@ -86,7 +86,8 @@ def test_the_teacher_picks_the_action_that_would_have_cancelled_the_error():
         misses = np.column_stack([np.convolve(axis, impulse)[:count] for axis in pushes.T])
         still = np.zeros((count, 3))
         return SimpleNamespace(
-            actions=actions, explored=np.ones(count, bool), torques=residuals[actions], alongs=still,
+            actions=actions, explored=np.ones(count, bool), torques=residuals[actions],
+            alongs=still,
             responses=np.tile(40 * np.eye(3), (count, 1, 1)), misses=misses, joint_rates=still,
             violations=np.zeros(count, bool),
         )  # fmt: skip

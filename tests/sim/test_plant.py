@@ -1,5 +1,7 @@
 """The simulator against the physics and the figures that it is specified by."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from flying import ROBOT
@@ -91,9 +93,7 @@ def test_scores_of_a_tip_that_runs_beside_half_the_curve():
 def test_distances_equal_those_to_every_segment():
     random = np.random.default_rng(0)
     corners, points = random.uniform(0, 1, (12, 3)), random.uniform(0, 1, (300, 3))
-    dense = np.concatenate(
-        [np.linspace(a, b, 20_000) for a, b in zip(corners, corners[1:], strict=False)]
-    )
+    dense = np.concatenate([np.linspace(a, b, 20_000) for a, b in pairwise(corners)])
     expected = [np.linalg.norm(dense - point, axis=1).min() for point in points]
     np.testing.assert_allclose(
         distances_to_curve(points, aeroctl.Curve(corners)), expected, atol=2e-6

@@ -1,0 +1,222 @@
+"""The Dynamixel driver against servos that speak Protocol 2.0 on a pseudo-terminal."""
+
+import os
+import select
+import struct
+import threading
+import time
+import tty
+
+import numpy as np
+import pytest
+from flying import ROBOT, amended
+
+import aeroctl
+from aeroctl.firmware_bridge import dynamixel
+from aeroctl.firmware_bridge.arms import open_arm
+from aeroctl.flight.realtime import SystemClock
+from aeroctl.robot import Servos
+
+HEADER = b"\xff\xff\xfd\x00"
+ACCESS_ERROR, RANGE_ERROR, LIMIT_ERROR = 7, 4, 6
+
+
+def crc(data):
+    value = 0
+    for byte in data:
+        value ^= byte << 8
+        for _ in range(8):
+            value = (value << 1 ^ (0x8005 if value & 0x8000 else 0)) & 0xFFFF
+    return struct.pack("<H", value)
+
+
+class Servo:
+    """An XM430's control table, as shipped, with its rules for writing."""
+
+    def __init__(self):
+        self.table = bytearray(147)
+        self.table[9], self.table[11] = 250, 3
+        self.set(38, "<H", 1193)
+        self.silent, self.wearing_writes, self.goals = False, 0, []
+
+    def get(self, address, form="<B"):
+        return struct.unpack_from(form, self.table, address)[0]
+
+    def set(self, address, form, *values):
+        struct.pack_into(form, self.table, address, *values)
+
+    def write(self, address, data):
+        tripped = self.get(98, "<b") == -1
+        if address < 64 and self.table[64]:
+            return ACCESS_ERROR
+        if tripped and (address == 102 or (address == 98 and data != b"\0")):
+            return RANGE_ERROR
+        if address == 102 and abs(struct.unpack("<h", data)[0]) > self.get(38, "<H"):
+            return LIMIT_ERROR
+        self.wearing_writes += address < 64
+        self.table[address : address + len(data)] = data
+        if address == 11:  # a change of mode resets the goal to the limit
+            self.set(102, "<h", self.get(38, "<H"))
+        if self.table[64]:
+            self.goals.append(self.get(102, "<h"))
+        return 0
+
+
+class Bus(threading.Thread):
+    def __init__(self, ids):
+        super().__init__(daemon=True)
+        self.master, self.slave = os.openpty()
+        tty.setraw(self.master)
+        self.servos, self.running = {number: Servo() for number in ids}, True
+
+    def run(self):
+        data = b""
+        while self.running:
+            if select.select([self.master], [], [], 0.01)[0]:
+                data += os.read(self.master, 4096)
+            while len(data) >= 7 and len(data) >= (end := 7 + struct.unpack_from("<H", data, 5)[0]):
+                packet, data = data[:end], data[end:]
+                assert packet[:4] == HEADER and packet[-2:] == crc(packet[:-2])
+                self.obey(
+                    packet[4], packet[7], packet[8:-2].replace(b"\xff\xff\xfd\xfd", b"\xff\xff\xfd")
+                )
+
+    def obey(self, number, instruction, body):
+        address, size = struct.unpack_from("<HH", body + b"\0")
+        if instruction == 0x83:
+            for at in range(4, len(body), size + 1):
+                self.servos[body[at]].write(address, body[at + 1 : at + 1 + size])
+        elif instruction == 0x03 and number in self.servos:
+            self.reply(number, self.servos[number].write(address, body[2:]), b"")
+        elif instruction in (0x02, 0x82):
+            for each in body[4:] or [number]:
+                if each in self.servos:
+                    self.reply(each, 0, self.servos[each].table[address : address + size])
+
+    def reply(self, number, error, data):
+        servo = self.servos[number]
+        body = bytes([0x55, error | 0x80 * bool(servo.table[70]), *data])
+        body = body.replace(b"\xff\xff\xfd", b"\xff\xff\xfd\xfd")
+        packet = HEADER + struct.pack("<BH", number, len(body) + 2) + body
+        if not servo.silent:
+            os.write(self.master, packet + crc(packet))
+
+
+@pytest.fixture
+def bus(monkeypatch):
+    monkeypatch.setattr(dynamixel, "_READ_SHARE", 30)  # these servos are only a Python thread
+    bus = Bus([7, 3, 12])
+    bus.start()
+    wiring = Servos(
+        os.ttyname(bus.slave), (7, 3, 12), (3.0, 1.0, 0.5), (1, 1, -1), (1.78, 1.78, 1.0)
+    )
+    bus.robot = amended(ROBOT, "servos", wiring)
+    bus.arm = open_arm(bus.robot, SystemClock())
+    yield bus
+    bus.arm.close()
+    bus.running = False
+    bus.join()
+    os.close(bus.master)
+    os.close(bus.slave)
+
+
+def registers(bus, address, form="<B"):
+    bus.arm.read()  # its replies show that all before it has been obeyed
+    return [servo.get(address, form) for servo in bus.servos.values()]
+
+
+def test_the_test_servos_checksum_is_the_manuals():
+    assert crc(bytes.fromhex("fffffd0001030001")) == bytes.fromhex("194e")
+
+
+def test_inspection_sets_the_servos_up_with_the_torque_off_and_spares_their_memory(bus):
+    assert all(finding.passed for finding in bus.arm.inspect())
+    assert [registers(bus, address) for address in (9, 11, 64, 98)] == [[0] * 3] * 3 + [[10] * 3]
+    assert registers(bus, 38, "<H") == [417, 626, 743]
+    bus.arm.inspect()
+    assert [servo.wearing_writes for servo in bus.servos.values()] == [3] * 3
+
+
+def test_torque_begins_at_zero_and_is_scaled_signed_and_limited(bus):
+    bus.arm.inspect()
+    bus.arm.enable()
+    assert [servo.goals for servo in bus.servos.values()] == [[0]] * 3
+    bus.arm.write(np.array([0.48, -1.0, 0.269]))
+    assert registers(bus, 102, "<h") == [100, -209, -100]
+    bus.arm.write(np.array([99, np.nan, 99]))
+    assert registers(bus, 102, "<h") == [417, 0, -743]
+    bus.arm.disable()
+    assert registers(bus, 64) == [0] * 3
+
+
+def test_readings_take_offsets_directions_whole_turns_and_stuffed_bytes(bus):
+    for servo, rate, steps in zip(
+        bus.servos.values(), (10, -1, 100), (2048, 2045 + 4096, 1024), strict=True
+    ):
+        servo.set(126, "<hii", 0, rate, steps)
+    assert b"\xff\xff\xfd" in bus.servos[3].table
+    joints = bus.arm.read()
+    np.testing.assert_allclose(joints.angles, [np.pi - 3, np.pi * 2045 / 2048 - 1, 0.5 - np.pi / 2])
+    np.testing.assert_allclose(joints.rates, np.array([10, -1, -100]) * 0.229 * np.pi / 30)
+
+
+def test_a_silent_servo_hides_no_other_and_a_hardware_error_is_reported(bus):
+    bus.servos[7].silent, bus.servos[12].table[70] = True, 0x20
+    joints = bus.arm.read()
+    assert np.isnan(joints.angles).tolist() == [True, False, False]
+    assert joints.error == "servo 12 reports a hardware error"
+    findings = bus.arm.inspect()
+    assert [finding.passed for finding in findings] == [False, True, False]
+    assert "does not answer" in findings[0].detail and "0x20" in findings[2].detail
+
+
+def test_a_read_waits_less_than_half_a_period_for_silent_servos(bus, monkeypatch):
+    monkeypatch.undo()
+    waits, now = [], [0.0]
+
+    def wait(readers, writers, errors, seconds):
+        waits.append(seconds)
+        now[0] += seconds + 1e-6
+
+    monkeypatch.setattr(dynamixel, "select", type("Select", (), {"select": wait}))
+    bus.arm._clock.now = lambda: now[0]
+    for servo in bus.servos.values():
+        servo.silent = True
+    assert np.isnan(bus.arm.read().angles).all()
+    assert 0 < sum(waits) < ROBOT.period / 2
+
+
+def test_a_tripped_watchdog_is_cleared_after_a_stall(bus):
+    bus.arm.inspect()
+    bus.arm.enable()
+    for servo in bus.servos.values():
+        servo.set(98, "<b", -1)
+    bus.arm._clock.now = lambda: time.monotonic() + 1
+    bus.arm.write(np.array([0.48, 0.48, -0.269]))
+    assert (registers(bus, 102, "<h"), registers(bus, 98)) == ([100] * 3, [10] * 3)
+
+
+def test_servos_that_are_holding_the_arm_are_never_switched_off_to_set_them_up(bus):
+    bus.servos[3].table[64] = 1
+    assert [finding.passed for finding in bus.arm.inspect()] == [True, False, True]
+    assert registers(bus, 64) == [0, 1, 0]
+
+
+def test_a_robot_file_can_name_its_own_driver(bus, tmp_path, monkeypatch):
+    (tmp_path / "my_arm.py").write_text(
+        "class Arm:\n"
+        "    def __init__(self, robot, clock): self.port = robot.servos.port\n"
+        "    inspect = enable = write = read = disable = close = None\n"
+        "class Half: pass\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def opened(name):
+        return open_arm(amended(bus.robot, "servos.driver", name), SystemClock())
+
+    assert opened("my_arm:Arm").port == bus.robot.servos.port
+    for name, words in (("my_arm:Half", "lacks inspect"), ("nobody:Arm", "cannot load")):
+        with pytest.raises(aeroctl.Error, match=words):
+            opened(name)
+    with pytest.raises(aeroctl.Error, match=r"no \[servos\]"):
+        open_arm(ROBOT, SystemClock())

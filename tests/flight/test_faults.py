@@ -1,0 +1,197 @@
+"""The fault table of docs/safety.md, row by row, through MAVLink and judged by MuJoCo."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from rig import Killed, Rig
+
+from aeroctl.flight.records import Step, Tick
+from aeroctl.sim.sitl.faults import FAULTS
+
+# Each injected fault: the name that is latched, if any, and how the flight ends.
+TABLE = {
+    "pose-silent": ("pose_lost", "landed"),
+    "pose-frozen": ("pose_lost", "landed"),
+    "pose-nan": ("pose_lost", "landed"),
+    "pose-jump": ("pose_lost", "landed"),
+    "pose-late": ("pose_lost", "landed"),
+    "pose-intermittent": (None, "completed"),
+    "estimator-reset": ("estimator_reset", "landed"),
+    "link-lost": ("link_lost", "failsafe"),
+    "packet-loss": (None, "completed"),
+    "duplicates": (None, "completed"),
+    "reordering": (None, "completed"),
+    "garbage": (None, "completed"),
+    "servo-silent": ("servo_silent", "landed"),
+    "planner-stall": ("planner_stalled", "landed"),
+    "planner-raise": ("planner_failed", "landed"),
+    "critic-nan": (None, "completed"),
+    "pilot-takeover": ("pilot_takeover", "hovering"),
+    "low-battery": ("low_battery", "landed"),
+    "gust": ("wall_clearance", "landed"),
+}
+
+
+def assert_tool_off_after(rig, name):
+    ticks = [tick for tick in rig.of(Tick) if tick.time - 1000 > rig.began(name) - 0.005]
+    assert not any(tick.tool for tick in ticks)
+    assert any(tick.tool for tick in rig.of(Tick))
+
+
+@pytest.mark.parametrize("fault", TABLE)
+def test_each_fault_ends_as_documented_without_a_strike(fault):
+    name, end = TABLE[fault]
+    rig = Rig("gust@+3" if fault == "gust" else fault).fly()
+    assert list(rig.mission.faults) == ([name] if name else [])
+    assert rig.landed == (end in ("landed", "completed"))
+    assert not rig.world.servos.enabled
+    rig.settle()
+    assert (rig.plant.strike, rig.stowed, rig.landed) == (None, True, end != "hovering")
+    rig.assert_torques_were_safe()
+    if name:
+        assert_tool_off_after(rig, name)
+    else:
+        assert rig.stages()[-3:] == ["track", "retreat", "land"]
+        assert rig.mean_error() < 0.001
+
+
+def test_the_docs_list_every_fault():
+    text = (Path(__file__).parents[2] / "docs/safety.md").read_text()
+    rows = {row[0]: row[1] for row in re.findall(r"^\| `([a-z-]+)` \|(.*)$", text, re.MULTILINE)}
+    assert set(rows) == set(FAULTS)
+    assert all(f"`{name}`" in rows[fault] for fault, (name, _) in TABLE.items() if name)
+
+
+@pytest.mark.parametrize("fault", ["packet-loss", "duplicates", "reordering", "garbage"])
+def test_a_link_that_is_bad_from_the_start_still_passes_the_checks_and_flies(fault):
+    rig = Rig(f"{fault}@0", seed=3)
+    assert all(finding.passed for finding in rig.check())
+    assert (rig.fly().mission.faults, rig.landed) == ({}, True)
+
+
+def test_a_critic_that_gives_nan_is_named_and_the_law_flies():
+    rig = Rig("critic-nan").fly()
+    assert {step.beam for step in rig.of(Step)} == {(0, 0)}
+    assert [event.name for event in rig.events].count("critic_failed") == 1
+
+
+def test_the_healthy_servos_keep_their_torque_until_a_dead_one_has_landed():
+    rig = Rig("servo-error").fly()
+    assert (list(rig.mission.faults), rig.landed) == (["servo_error"], True)
+    assert rig.of(Tick)[-1].joints[2] == pytest.approx(-2.7, abs=0.2)
+    rig.assert_torques_were_safe()
+    assert_tool_off_after(rig, "servo_error")
+
+
+def test_the_pilot_wins_at_once_and_is_never_fought():
+    rig = Rig("pilot-takeover@14").fly().settle(2)
+    assert rig.commands(after=14) == []
+    assert rig.setpoints(after=14)[:, 0].max(initial=0) < 14.04
+    assert rig.commander.mode == "Position"
+
+
+@pytest.mark.parametrize("stage", ["take-off", "approach", "retreat", "land"])
+def test_the_pilots_sticks_win_in_every_stage(stage):
+    rig = Rig()
+
+    def take_over():
+        rig.commander.hear_sticks(moved=True)
+        rig.commander.set_mode("Position")
+
+    rig.when(stage, 1.5, take_over).fly().settle(1)
+    assert (list(rig.mission.faults), rig.commander.mode) == (["pilot_takeover"], "Position")
+    assert rig.commands(after=rig.triggered_at) == []
+    assert (rig.plant.strike, rig.stowed) == (None, True)
+
+
+def test_an_estimator_reset_of_a_metre_causes_no_lunge():
+    rig, places = Rig("estimator-reset@14"), []
+    rig.triggers.append((lambda: places.append((rig.time, *rig.plant.data.qpos[:3])), None))
+    after = np.array(rig.fly() and places)
+    after = after[(after[:, 0] > 14) & (after[:, 0] < 17), 1:]
+    assert list(rig.mission.faults) == ["estimator_reset"]
+    assert after[:, 0].max() < after[0, 0] + 0.05
+    assert np.abs(after[:, 1:] - after[0, 1:]).max() < 0.25
+
+
+def test_in_the_first_climb_a_reset_of_heading_is_flown_through_and_one_of_position_is_not():
+    rig = Rig()
+
+    def turn():
+        rig.px4.status.resets += 1
+        rig.px4.status.reset_turn += 0.045
+
+    assert (rig.when("take-off", 2, turn).fly().mission.faults, rig.landed) == ({}, True)
+    rig = Rig("estimator-reset@4.5").fly()
+    assert (list(rig.mission.faults), rig.landed, rig.plant.strike) == (
+        ["estimator_reset"],
+        True,
+        None,
+    )
+    assert "approach" not in rig.stages()
+
+
+def test_a_late_tick_is_not_followed_by_a_burst():
+    rig = Rig()
+    rig.when("track", 1, rig.hang(0.057)).fly()
+    due = np.array([tick.time for tick in rig.of(Tick)])
+    began = due + [tick.lateness for tick in rig.of(Tick)]
+    assert np.diff(began).min() > 0.0049
+    assert np.diff(began).max() > 0.05
+    np.testing.assert_allclose((due - due[0] + 0.005) % 0.01, 0.005, atol=1e-6)
+    assert rig.mission.faults == {}
+
+
+def test_a_stalled_loop_retreats_from_where_the_vehicle_is():
+    rig, place = Rig(), []
+    rig.when("track", 1, lambda: (rig.hang(0.3)(), place.extend(rig.plant.data.qpos[:3]))).fly()
+    resumed = rig.setpoints(after=rig.triggered_at + 0.01)
+    assert (list(rig.mission.faults), rig.landed, rig.plant.strike) == (
+        ["loop_stalled"],
+        True,
+        None,
+    )
+    np.testing.assert_allclose(resumed[0, 1:], [*place, 0, 0, 0], atol=0.02)
+    assert resumed[:, 1].max() == resumed[0, 1]
+
+
+@pytest.mark.parametrize("seconds", [0.4, 2])
+def test_a_hung_loop_sends_nothing_more_and_leaves_px4_to_land(seconds):
+    rig = Rig()
+    rig.when("track", 1, rig.hang(seconds)).fly().settle()
+    assert (list(rig.mission.faults), rig.landed) == (["loop_hung"], True)
+    assert [message for time, message in rig.sent if time > rig.triggered_at] == []
+
+
+def test_after_a_kill_the_servos_watchdog_trips_and_px4_lands():
+    def kill():
+        raise Killed
+
+    rig = Rig().when("track", 1, kill)
+    with pytest.raises(Killed):
+        rig.fly()
+    assert np.abs(rig.settle(0.001).settle(0.15).plant.data.qfrc_applied[6:]).max() > 0.2
+    assert np.abs(rig.settle(0.15).plant.data.qfrc_applied[6:]).max() < 0.001
+    assert rig.settle(0.3).commander.mode == "Land"
+    assert rig.settle().landed
+
+
+def test_a_takeover_whose_news_is_lost_is_still_not_overridden_by_the_landing():
+    rig = Rig()
+
+    def take_over_unheard():
+        rig.commander.hear_sticks(moved=True)
+        until = rig.time + 0.4
+        rig.px4_link.tamper = lambda data: [data] * (rig.time > until or data[7] not in (0, 180))
+
+    rig.when("retreat", 6.3, take_over_unheard).fly().settle(1)
+    assert (rig.stages()[-2:], rig.commander.mode) == (["land", "released"], "Position")
+
+
+def test_a_driver_that_raises_still_ends_in_a_landing():
+    rig = Rig()
+    rig.when("track", 1, lambda: setattr(rig.arm, "read", lambda: 1 / 0)).fly()
+    assert "ZeroDivisionError" in rig.mission.faults["servo_error"]
+    assert (rig.landed, rig.stowed, rig.plant.strike) == (True, True, None)
