@@ -16,6 +16,7 @@ MAX_CURVE_BYTES = 160 << 20
 
 _UNITS = {"": 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 _COLUMN = re.compile(r"([xyz])(?:[\s_/]*[(\[]?\s*([a-z]+)\s*[)\]]?)?")
+_COMMENTED_COLUMN = re.compile(r"\b[xyz](?:[_/][a-z]+|\s*[(\[][a-z]+[)\]])?(?![a-z])")
 _SAMPLE_LINES = 50
 
 
@@ -42,7 +43,13 @@ def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     ):
         while cells and not cells[-1].strip():
             cells.pop()
-        if cells and not cells[0].startswith("#"):
+        if cells and cells[0].startswith("#"):
+            # A comment, unless it is a header as NumPy writes one.
+            text = lines[number - 1].lstrip("# ").lower()
+            cells = [m[0] for m in _COMMENTED_COLUMN.finditer(text)]
+            if len(cells) < 2 or _COMMENTED_COLUMN.sub("", text).strip(" \t,;"):
+                continue
+        if cells:
             yield number, [cell.replace(",", ".").replace("\u2212", "-") for cell in cells]
 
 

@@ -19,6 +19,7 @@ MAX_DURATION = 3600.0  # s of strokes and transits
 MIN_SPEED, MAX_SPEED = 0.005, 1.5  # m/s
 MAX_BASE_ACCELERATION = 3.0  # m/s^2
 MAX_TIP_ACCELERATION = 25.0  # m/s^2
+MAX_ROUNDING = 0.008  # m by which a jagged curve may be smoothed
 CORNER_SLACK = 0.9  # s that slowing down may add to a curve
 
 _ROTOR_GAP = 0.03  # m left between the rotors and the wall when wind takes its whole margin
@@ -26,7 +27,9 @@ _LIFT = 0.05  # m that the tip backs off between strokes
 _TRANSIT_SPEED = 0.3  # m/s
 _LEAD = 1.5  # s before the first stroke and after the last, in which the base gathers speed
 _SMOOTHINGS = (0.9, 0.7, 0.55, 0.43, 0.34, 0.27, 0.21, 0.16, 0.12)  # s, smoothest first
-_WALL_MEMORY = 1.0  # s before and after
+_WALL_REACH, _WALL_CELL = 0.6, 0.01  # m along the path: as far as a rotor may be to the side
+_MAX_JOLT = 1.4  # m/s^2: RMS change of the tip's acceleration from tick to tick
+_JITTER_SMOOTHINGS = (0, 0.006, 0.009, 0.013, 0.02, 0.03)  # s
 _CHECK_INTERVAL = 0.05  # s
 _UP = np.array([0.0, 0.0, 1.0])
 
@@ -57,6 +60,7 @@ def plan_route(curve: Curve, speed: float, robot: Robot) -> Route:
     if not isinstance(speed, Real) or not MIN_SPEED <= speed <= MAX_SPEED:
         raise RouteError(f"the speed is {speed!r}; give one from {MIN_SPEED} to {MAX_SPEED} m/s")
     tip, on_curve = _tip_rows(curve, float(speed), robot.period)
+    tip = _without_jitter(tip, speed, robot.period)
     _check_acceleration("tip", tip, MAX_TIP_ACCELERATION, tip, speed, robot.period)
 
     workspace = _core.Workspace(robot)
@@ -64,7 +68,7 @@ def plan_route(curve: Curve, speed: float, robot: Robot) -> Route:
     to_body = np.array([-away, np.cross(_UP, -away), _UP])
     clearance = workspace.rotor_extent(to_body @ -curve.normal) + WIND_MARGIN + _ROTOR_GAP
     offset = _working_offset(workspace, robot, clearance, to_body @ curve.normal) @ to_body
-    wall = _wall_depths(tip @ curve.normal, on_curve, robot.period) - robot.tool.standoff
+    wall = _wall_depths(tip, curve.normal, on_curve) - robot.tool.standoff
     place = tip - offset
     place += np.outer(wall + clearance - place @ curve.normal, away / (away @ curve.normal))
 
@@ -126,12 +130,31 @@ def _working_offset(
     return middle
 
 
-def _wall_depths(depths: Array, on_curve: NDArray[np.bool_], period: float) -> Array:
+def _wall_depths(tip: Array, normal: Array, on_curve: NDArray[np.bool_]) -> Array:
     """A wall need not be flat: it is taken to come as near as the strokes do anywhere close by."""
-    rows, half = np.arange(len(depths)), round(_WALL_MEMORY / period)
-    on_wall = np.pad(np.interp(rows, rows[on_curve], depths[on_curve]), half, mode="edge")
-    nearest: Array = sliding_window_view(on_wall, 2 * half + 1).max(axis=1)
+    distances = arc_lengths(tip)
+    cells, half = (distances / _WALL_CELL).astype(int), round(_WALL_REACH / _WALL_CELL)
+    depths = np.interp(distances, distances[on_curve], tip[on_curve] @ normal)
+    by_cell = np.full(cells[-1] + 1 + 2 * half, -np.inf)
+    np.maximum.at(by_cell, cells + half, depths)
+    nearest: Array = sliding_window_view(by_cell, 2 * half + 1).max(axis=1)[cells]
     return nearest
+
+
+def _without_jitter(tip: Array, speed: float, period: float) -> Array:
+    """Rounded or scanned points make a staircase, and tracing it would only rattle the servos."""
+    for sigma in _JITTER_SMOOTHINGS:
+        rows = _smoothed(tip, sigma, period) if sigma else tip
+        jolts = np.linalg.norm(np.diff(rows, 3, axis=0), axis=1) / period**2
+        if np.sqrt(np.mean(jolts**2)) <= _MAX_JOLT:
+            break
+    moved = np.linalg.norm(rows - tip, axis=1)
+    if moved.max() > MAX_ROUNDING:
+        raise RouteError(
+            f"at {_place(tip[moved.argmax()])}, the curve is too jagged to follow within "
+            f"{MAX_ROUNDING * 1e3:.0f} mm at {speed} m/s; lower the speed or smooth it"
+        )
+    return rows
 
 
 def _smoothed(rows: Array, sigma: float, period: float) -> Array:

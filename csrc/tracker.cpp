@@ -52,7 +52,7 @@ void Tracker::raise(Fault fault) {
 
 bool Tracker::estimate(const Observation& observation) {
   const double now = clock_.now();
-  const std::optional<Pose> pose = pose_screen_.accept(observation, now);
+  const std::optional<Pose> pose = pose_screen_.accept(observation.pose, clock_);
   joints_.reset();
   if (joint_screen_.accepts(observation.joints, known_joints_, now)) {
     joints_ = observation.joints;
@@ -68,9 +68,14 @@ bool Tracker::estimate(const Observation& observation) {
   if (now - pose_at_ > kMaxGlitch) raise(Fault::kPose);
   if (started_) return true;
 
-  // Until the start, stay where the first reading of each part found it.
-  if (pose && !std::exchange(placed_, true)) {
-    command_.base = {pose->position, Vec3::Zero(), heading_of(pose->attitude)};
+  // Until the start, stay where the first reading of each part found it. For that, a pose that is
+  // too old or otherwise unfit to track with is still far better than a guess.
+  const Pose& reported = observation.pose;
+  if (reported.position.norm() < 1e8 && !placed_) {
+    const bool turned = std::abs(reported.attitude.norm() - 1) < 0.1;
+    command_.base = {reported.position, Vec3::Zero(),
+                     turned ? heading_of(reported.attitude.normalized()) : route_.yaw()};
+    placed_ = true;
   }
   if (joints_ && !std::exchange(posed_, true)) {
     known_joints_ = joints_->angles;
@@ -91,7 +96,7 @@ bool Tracker::estimate(const Observation& observation) {
 void Tracker::sense(const Observation& observation) {
   const Clock::Verdict verdict = clock_.read(observation.time);
   engaged_ = false;
-  repeat_ = verdict == Clock::kGlitch;
+  repeat_ = verdict == Clock::kRepeated;
   if (repeat_) return;
   if (verdict == Clock::kBroken) raise(Fault::kClock);
   const double dt = clock_.step();

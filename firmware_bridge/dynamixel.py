@@ -24,6 +24,7 @@ GOAL_CURRENT, PRESENT = (102, "<h"), (126, "<hii")  # current, velocity, positio
 CURRENT_MODE = 0
 AMPERES, RADIANS, RADIANS_A_SECOND = 2.69e-3, math.tau / 4096, 0.229 * math.tau / 60  # a unit
 WATCHDOG_UNITS = round(SERVO_WATCHDOG / 0.02)
+_TRIPPED = -1  # what the watchdog then reads
 _ALERT = 0x80  # in every reply of a servo that has a hardware error
 _READ_SHARE = 0.4  # of a period, for all three replies; the SDK would wait 34 ms
 _PORT_FAILURES = (OSError, termios.error)
@@ -88,15 +89,16 @@ class DynamixelArm:
             raise LinkError(
                 f"hardware error {error:#04x}; find its cause, then power it off and on"
             )
+        if self._get(servo, TORQUE_ENABLE):
+            if self._get(servo, BUS_WATCHDOG) != _TRIPPED:
+                raise LinkError("its torque is on; stow the arm, then power it off and on")
+            # A killed flight leaves it so. Clearing the watchdog first would revive the old goal.
+            self._set(servo, TORQUE_ENABLE, 0)
         wanted = {RETURN_DELAY: 0, OPERATING_MODE: CURRENT_MODE, CURRENT_LIMIT: limit}
         # These are in memory that wears, so they are written only if they differ.
         changes = {
             field: value for field, value in wanted.items() if self._get(servo, field) != value
         }
-        if changes and self._get(servo, TORQUE_ENABLE):
-            raise LinkError(
-                "its torque is on, so it cannot be set up; stow the arm and power it off and on"
-            )
         for field, value in [*changes.items(), (BUS_WATCHDOG, 0), (BUS_WATCHDOG, WATCHDOG_UNITS)]:
             self._set(servo, field, value)
             if self._get(servo, field) != value:

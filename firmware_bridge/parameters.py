@@ -24,12 +24,6 @@ GAINS = {
     "MC_PITCH_P": ("attitude_gain", (1,)),
     "MC_YAW_P": ("attitude_gain", (2,)),
 }
-_TOPICS = {
-    "COM_RC_OVERRIDE": "stick override",
-    "COM_OBL_RC_ACT": "failsafe",
-    "COM_OF_LOSS_T": "failsafe",
-    "COM_LOW_BAT_ACT": "failsafe",
-}
 
 
 def value_of(message: Message) -> Value:
@@ -61,11 +55,18 @@ def wanted_parameters(robot: Robot) -> dict[str, Value]:
 def parameter_findings(wanted: dict[str, Value], found: dict[str, Value]) -> list[Finding]:
     wrong: dict[str, list[str]] = {"gains": [], "stick override": [], "failsafe": []}
     for name, value in wanted.items():
+        topic = (
+            "gains"
+            if name in GAINS
+            else "stick override"
+            if name == "COM_RC_OVERRIDE"
+            else "failsafe"
+        )
         tolerance = GAIN_TOLERANCE if name in GAINS else 1e-6
         if name not in found:
-            wrong[_TOPICS.get(name, "gains")].append(f"{name} was not reported")
+            wrong[topic].append(f"{name} was not reported")
         elif not abs(found[name] - value) <= tolerance * abs(value):
-            wrong[_TOPICS.get(name, "gains")].append(f"{name} is {found[name]:g}, not {value:g}")
+            wrong[topic].append(f"{name} is {found[name]:g}, not {value:g}")
     remedy = f"; set that, or load {PARAMS_FILE} in QGroundControl"
     return [
         Finding(topic, not faults, ", ".join(faults) + remedy if faults else "as required")

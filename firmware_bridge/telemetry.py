@@ -13,7 +13,8 @@ from aeroctl.flight.protocols import Pose, Status
 
 _SEQUENCE_MEMORY = 0.1  # s of silence after which a sequence number may have gone right round
 _MODE_GRACE = 1.5  # s after a change in which a heartbeat may still show the old mode
-_RESET_SHIFT, _RESET_TURN = 0.01, 0.01  # m and rad: a smaller reset is only noise
+_RESET, _JUMP = 0.01, 0.04  # m, or twice that in rad: anything smaller is only noise
+_AGILITY = 1.0  # m/s
 _BODY_FRAMES = (mavlink.MAV_FRAME_BODY_FRD, mavlink.MAV_FRAME_BODY_NED)
 
 
@@ -90,18 +91,25 @@ class Telemetry:
         if message.child_frame_id in _BODY_FRAMES:
             velocity = rotate(attitude, velocity)
         pose, last = Pose(stamp + offset, position, attitude, velocity, rates), self.status.pose
-        if last is not None and message.reset_counter != self._reset_counter:
-            self._measure_reset(last, pose)
+        if last is not None:
+            if (position == last.position).all() and (attitude == last.attitude).all():
+                return  # frozen: no estimate stands quite still
+            self._measure_jump(last, pose, announced=message.reset_counter != self._reset_counter)
         self.status.pose, self._stamp, self._reset_counter = pose, stamp, message.reset_counter
         self.poses += 1
 
-    def _measure_reset(self, last: Pose, pose: Pose) -> None:
-        """The counter does not say what jumped, so that is read off the poses on either side."""
+    def _measure_jump(self, last: Pose, pose: Pose, *, announced: bool) -> None:
+        """PX4 flies on the pose that it reports, so a jump moves the meaning of every setpoint.
+
+        Its counter of resets does not say what jumped, and a bad source can jump without one.
+        """
         dt = pose.time - last.time
         shift = np.linalg.norm(pose.position - last.position - dt * last.velocity)
         turn = heading_of(pose.attitude) - heading_of(last.attitude) - dt * last.body_rates[2]
         turn = math.remainder(turn, math.tau)
-        if shift > _RESET_SHIFT or abs(turn) > _RESET_TURN:
+        # Unannounced, it must be more than the vehicle could have done in the time.
+        least = _RESET if announced else _JUMP + _AGILITY * dt
+        if shift > least or abs(turn) > 2 * least:
             self.status.resets += 1
             self.status.reset_turn += turn
             self.status.reset_shift += float(shift)

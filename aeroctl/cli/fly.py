@@ -6,6 +6,7 @@ example: aeroctl fly wave --condition harsh
 
 import argparse
 import itertools
+import os
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -55,8 +56,12 @@ def _log_path(chosen: Path | None, name: str) -> Path:
         stem = f"logs/{time.strftime('%Y%m%d-%H%M%S')}-{name}"
         paths = (Path(f"{stem}{f'-{n}' if n > 1 else ''}.mcap") for n in itertools.count(1))
         return next(path for path in paths if not path.exists())
-    if chosen.suffix != ".mcap" or chosen.exists():
-        raise Error(f"the log {chosen} must be a new file that ends in .mcap; choose another")
+    taken = any(map(os.path.exists, (chosen, chosen.parent / f"{chosen.stem}.html")))
+    if chosen.suffix != ".mcap" or taken:
+        raise Error(
+            f"the log {chosen} must be a new file that ends in .mcap, with no report beside "
+            "it; choose another"
+        )
     return chosen
 
 

@@ -22,7 +22,7 @@ from aeroctl.flight.records import Event
 from aeroctl.flight.worker import ThreadWorker, Worker
 from aeroctl.tracker import Tracker
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
 
 
 def fly_live(tracker: Tracker, name: str, path: Path, arguments: argparse.Namespace) -> str | None:

@@ -1,6 +1,7 @@
 """Arguments and output that several commands share."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def load_curve(text: str) -> Curve:
-    if Path(text).is_file():
+    if os.path.isfile(text):  # noqa: PTH113  (Path raises on a name that is too long)
         return read_curve(text)
     if text in NAMED_CURVES:
         return named_curve(text)

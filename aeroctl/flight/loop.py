@@ -6,7 +6,7 @@ import numpy as np
 
 from aeroctl.arrays import Array
 from aeroctl.flight.mission import Mission
-from aeroctl.flight.protocols import Arm, Clock, Joints, Vehicle
+from aeroctl.flight.protocols import SERVO_WATCHDOG, Arm, Clock, Joints, Vehicle
 from aeroctl.flight.records import Log, Tick
 
 POLL_INTERVAL = 0.001  # s: what arrives while the loop waits is timed to within this
@@ -44,7 +44,9 @@ def fly(mission: Mission, vehicle: Vehicle, arm: Arm, clock: Clock, log: Log) ->
         # A torque waits for this moment, so that it is always one period old, as the law expects.
         joints = _exchange(arm, mission.torque, began)
         mission.tick(began, deadline, joints)
-        if setpoint := mission.setpoint:
+        # After a stall within this tick the setpoint is an old target; the next tick will see why.
+        setpoint = mission.setpoint if clock.now() - began <= SERVO_WATCHDOG else None
+        if setpoint:
             vehicle.send(setpoint)
         log.add(
             Tick(

@@ -24,9 +24,10 @@ SEARCH_MARGIN = 0.3  # of a period, kept back from the search for the guard and 
 MAX_BUSY_TICKS = 4  # in a row without an answer from the tracker
 _PRIMING = 0.5  # s of setpoints before offboard mode is asked for
 _ANSWER_TIME, _BOOT_TIME = 5.0, 8.0  # s
-_TAKE_OFF_TIME, _LANDING_TIME, _STOWING_TIME = 20.0, 120.0, 30.0  # s of patience
+_TAKE_OFF_TIME, _LANDING_TIME = 20.0, 120.0  # s of patience
 _ESCAPE_DISTANCE, _ESCAPE_TIME, _PARTING_TIME = 0.6, 2.0, 0.1  # m, s, s
-_HARMLESS_SHIFT = 0.03  # m
+_HARMLESS_SHIFT, _HARMLESS_TURN = 0.03, 0.1  # m and rad
+_BLIND_TIME = 0.25  # s without a fresh pose that a take-off survives
 _FRESH = 0.15  # s: a pose older than this no longer says where the vehicle is
 
 Script = Iterator[None]
@@ -53,7 +54,7 @@ class Mission:
         self._stop: str | None = None
         self._turn_at_start = vehicle.status.reset_turn
         self._shift_at_start = vehicle.status.reset_shift
-        self._now = self._gap = self._deadline = self._payload = 0.0
+        self._now = self._gap = self._deadline = self._payload = self._posed_at = 0.0
         self._ticked = self._critic_failed = False
         self._known_angles = np.array(tracker.robot.arm.stow)
         self.robot = tracker.robot
@@ -78,6 +79,8 @@ class Mission:
         self._gap = now - self._now if self._ticked else 0.0
         self._now, self._deadline, self._joints, self._ticked = now, deadline, joints, True
         self._known_angles = np.where(np.isfinite(joints.angles), joints.angles, self._known_angles)
+        if self._fresh_pose():
+            self._posed_at = now
         for notice in self._status.notices:
             self._log.add(Event(now, "notice", "px4", notice))
         self._status.notices.clear()
@@ -116,19 +119,20 @@ class Mission:
             yield from self._stay_until(lambda: self._now - started > _PRIMING)
             yield from self._obtain("offboard", lambda: self._status.mode == "Offboard")
             self._watch.modes = ("Offboard",)
-            # PX4 may be only just booted. If it never gets ready, asking anyway tells why.
-            yield from self._stay_until(lambda: self._ready_or_overdue(started))
+            if not self._status.armed:
+                # PX4 may be only just booted. If it never gets ready, asking anyway tells why.
+                yield from self._stay_until(lambda: self._ready_or_overdue(started))
             yield from self._obtain("arm", lambda: self._status.armed)
         except Fault as fault:
             raise Fault(fault.name, "release", fault.detail) from None
         self._watch.must_be_armed = True
 
     def _ready_or_overdue(self, started: float) -> bool:
-        return self._status.armed or self._status.can_arm or self._now - started > _BOOT_TIME
+        return self._status.can_arm or self._now - started > _BOOT_TIME
 
-    def _stay_until(self, done: Callable[[], bool]) -> Script:
+    def _stay_until(self, done: Callable[[], bool], *, stoppable: bool = True) -> Script:
         while True:
-            if self._stop:
+            if self._stop and stoppable:
                 raise Fault("stopped", "release", self._stop)
             pose = self._fresh_pose()
             if pose is None:
@@ -142,7 +146,10 @@ class Mission:
         if not obtained():
             self._vehicle.request(action)
             asked = self._now
-            yield from self._stay_until(lambda: obtained() or self._unrefused(action, asked))
+            # A request may already have taken effect, so a stop waits to learn, and then lands.
+            yield from self._stay_until(
+                lambda: obtained() or self._unrefused(action, asked), stoppable=False
+            )
             self._vehicle.request(None)
 
     def _unrefused(self, action: Action, asked: float) -> bool:
@@ -167,6 +174,8 @@ class Mission:
                         return
                     if self._now - started > move.duration + _TAKE_OFF_TIME:
                         raise Fault("take_off_failed", "escape", "the height was never reached")
+                    if self._now - self._posed_at > _BLIND_TIME:
+                        raise Fault("pose_lost", "escape")
                     self.setpoint = move.at(self._now)
                     yield from self._next_tick()
                 return
@@ -174,9 +183,9 @@ class Mission:
                 # PX4 often corrects its heading in the first climb. But once its position has
                 # jumped, nobody can say where the wall is.
                 shift = self._status.reset_shift - self._shift_at_start
-                if fault.name != "estimator_reset" or shift > _HARMLESS_SHIFT:
+                turn = abs(self._status.reset_turn - self._turn_at_start)
+                if fault.name != "pose_jumped" or shift > _HARMLESS_SHIFT or turn > _HARMLESS_TURN:
                     raise
-                self._turn_at_start = self._status.reset_turn
 
     def _arrived(self, goal: Array) -> bool:
         pose = self._fresh_pose()
@@ -282,8 +291,9 @@ class Mission:
         self._begin("released")
         self._vehicle.request(None)
         self.setpoint = None
-        stowing, started = self._stow(_ESCAPE_TIME), self._now
-        while not stowing.stowed() and self._now - started < _STOWING_TIME and self._status.armed:
+        self._stow(_ESCAPE_TIME)
+        # An arm that cannot stow is held up until the vehicle is down, or long past any news of it.
+        while not self.may_go_limp and self._now - self._status.heard_at < _LANDING_TIME:
             yield
 
     # Its tools
@@ -292,7 +302,7 @@ class Mission:
         """Each fault is raised once, but for a jump of the pose, which outdates any setpoint."""
         yield
         found = self._watch.faults(self._now, self._gap, self._joints)
-        fresh = [f for f in found if f.name not in self.faults or f.name == "estimator_reset"]
+        fresh = [f for f in found if f.name not in self.faults or f.name == "pose_jumped"]
         for fault in fresh:
             if fault.response == "stop":
                 self._latch(fault)

@@ -48,7 +48,7 @@ class Watch:
             found.append(Fault("loop_stalled", "escape", f"no tick for {gap:.2f} s"))
         if status.resets != self._resets:
             self._resets = status.resets
-            found.append(Fault("estimator_reset", "escape", "the autopilot's pose jumped"))
+            found.append(Fault("pose_jumped", "escape"))
         if joints.error:
             found.append(Fault("servo_error", "escape", joints.error))
         self._silent_ticks = 0 if np.isfinite(joints.angles).all() else self._silent_ticks + 1

@@ -198,14 +198,15 @@ bool Filter::observe(const Pose& pose, double lead) {
   now.velocity = pose.velocity - flaws_.velocity_bias - state_.velocity - lead * linear;
   now.body_rates = pose.body_rates - state_.body_rates - rate_lead * angular;
 
-  const auto plausible = [&](const Vec3& surprise, int index, double jump) {
+  const auto plausible = [&](const Vec3& surprise, int index, double jump, double widening) {
     const double sigma = std::sqrt(covariance_.diagonal().segment<3>(index).maxCoeff());
-    return surprise.norm() < jump + kOutlier * sigma;
+    // Doubt widens the gate only so far: waiting must not make a jump into the wall believable.
+    return surprise.norm() < jump + std::min(kOutlier * sigma, widening * jump);
   };
-  if (!plausible(now.position, kPosition, kMaxPositionJump + 10 * robot.position_noise) ||
-      !plausible(now.attitude, kAttitude, kMaxAttitudeJump + 10 * robot.attitude_noise) ||
-      !plausible(now.velocity, kVelocity, kMaxVelocityJump) ||
-      !plausible(now.body_rates, kBodyRates, kMaxBodyRateJump)) {
+  if (!plausible(now.position, kPosition, kMaxPositionJump + 10 * robot.position_noise, 0.5) ||
+      !plausible(now.attitude, kAttitude, kMaxAttitudeJump + 10 * robot.attitude_noise, 1.5) ||
+      !plausible(now.velocity, kVelocity, kMaxVelocityJump, 1) ||
+      !plausible(now.body_rates, kBodyRates, kMaxBodyRateJump, 1)) {
     return false;
   }
 

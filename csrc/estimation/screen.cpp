@@ -23,15 +23,18 @@ Clock::Verdict Clock::read(double time) {
   // One wild reading is a glitch; a second that follows from it means that time really jumped.
   const bool jumped = std::abs(gap) > kMaxGlitch && usual(time - last_read_);
   last_read_ = time;
-  const bool good = first || usual(gap);
-  if (!good && !jumped && ++glitches_ * period_ < kMaxGlitch) return kGlitch;
-  if (good || jumped) {
+  if (first || jumped || usual(gap)) {
+    step_ = usual(gap) ? std::max(gap - assumed_, kShortestTick) : period_;
     last_good_ = time;
-    glitches_ = 0;
+    assumed_ = glitches_ = 0;
+  } else if (++glitches_ == 1) {
+    return kRepeated;
+  } else {
+    step_ = glitches_ * period_ - assumed_;
+    assumed_ += step_;
   }
-  step_ = usual(gap) ? gap : period_;
   now_ += step_;
-  return good ? kAdvanced : kBroken;
+  return jumped || assumed_ >= kMaxGlitch ? kBroken : kAdvanced;
 }
 
 bool JointScreen::accepts(const JointReading& reading, const Vec3& expected, double now) {
@@ -64,9 +67,8 @@ bool JointScreen::accepts(const JointReading& reading, const Vec3& expected, dou
   return true;
 }
 
-std::optional<Pose> PoseScreen::accept(const Observation& observation, double now) {
-  Pose pose = observation.pose;
-  const double age = observation.time - pose.time;
+std::optional<Pose> PoseScreen::accept(Pose pose, const Clock& clock) {
+  const double age = clock.callers_time() - pose.time;
   const bool sane = age >= -kMaxStampLead && age <= Estimator::kMaxPoseAge &&
                     within(pose.position, 1e8) && std::abs(pose.attitude.norm() - 1) < 0.1 &&
                     within(pose.velocity, 30) && within(pose.body_rates, 20);
@@ -79,7 +81,7 @@ std::optional<Pose> PoseScreen::accept(const Observation& observation, double no
     if (stale || frozen) return std::nullopt;
   }
   last_ = pose;
-  pose.time = now - age;
+  pose.time = clock.now() - age;
   pose.attitude.normalize();
   return pose;
 }

@@ -14,16 +14,18 @@ constexpr double kMaxGlitch = 0.4;
 // The tick's own time, which starts at zero and only goes forward, whatever the caller's does.
 class Clock {
  public:
-  enum Verdict { kAdvanced, kGlitch, kBroken };
+  enum Verdict { kAdvanced, kRepeated, kBroken };
 
   explicit Clock(double period) : period_(period) {}
-  // After kGlitch the time stands still; after kBroken it has moved by one period.
+  // One bad reading may be a call made twice, and time stands still. After that, each call is
+  // taken to be a period after the last, until the readings are good again.
   Verdict read(double time);
   double now() const { return now_; }
   double step() const { return step_; }
+  double callers_time() const { return last_good_ + assumed_; }
 
  private:
-  double period_, now_ = 0, step_ = 0;
+  double period_, now_ = 0, step_ = 0, assumed_ = 0;  // that has passed since the last good reading
   double last_good_ = std::nan(""), last_read_ = std::nan("");
   int glitches_ = 0;
 };
@@ -43,7 +45,7 @@ class JointScreen {
 class PoseScreen {
  public:
   // The pose, normalised and on the tick's clock, if it is sane and new.
-  std::optional<Pose> accept(const Observation& observation, double now);
+  std::optional<Pose> accept(Pose pose, const Clock& clock);
 
  private:
   std::optional<Pose> last_;  // as it came

@@ -10,8 +10,9 @@ constexpr double kBaseSpeed = 1, kBaseAcceleration = 1;         // m/s and m/s^2
 constexpr double kTurnRate = 0.7, kTurnAcceleration = 0.7;      // rad/s and rad/s^2
 constexpr double kFoldTime = 3, kFleeTime = 2, kCloseTime = 2;  // s
 constexpr double kPatience = 15;  // s to wait for the vehicle to settle
-constexpr double kNearPlace = 0.25, kNearTip = 0.25, kNearYaw = 0.3;  // m, m, rad
-constexpr double kSettledTip = 0.005, kSettledBase = 0.2;             // m
+constexpr double kNearPlace = 0.45, kNearTip = 0.25, kNearYaw = 0.3;  // m, m, rad
+constexpr double kNearMargin = 0.08;  // m of workspace around the first point, to engage at once
+constexpr double kSettledTip = 0.005, kSettledBase = 0.2;  // m
 
 }  // namespace
 
@@ -50,7 +51,9 @@ void Sequence::begin(const State& state) {
   rest_at(state.position, yaw);
   const Route::Row& first = route_.row(0);
   const double too_close = route_.away().dot(staging_point() - state.position);
-  if ((state.position - first.base).norm() < kNearPlace &&
+  const bool in_reach =
+      !why_unsafe(robot_, state.attitude.conjugate() * (first.tip - state.position), kNearMargin);
+  if (in_reach && (state.position - first.base).norm() < kNearPlace &&
       (tip_of(robot_, state) - first.tip).norm() < kNearTip &&
       std::abs(wrapped(yaw - route_.yaw())) < kNearYaw) {
     close(state);

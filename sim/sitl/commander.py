@@ -20,7 +20,7 @@ STOCK_PARAMETERS: dict[str, Value] = {
     "MPC_Z_VEL_P_ACC": 4.0, "MPC_Z_VEL_I_ACC": 2.0, "MC_ROLL_P": 4.0, "MC_PITCH_P": 4.0,
     "MC_YAW_P": 2.8, "COM_OBL_RC_ACT": 0, "COM_OF_LOSS_T": 1.0, "COM_RC_OVERRIDE": 1,
     "COM_LOW_BAT_ACT": 3, "COM_DISARM_PRFLT": 10.0, "COM_DISARM_LAND": 2.0,
-    "COM_SPOOLUP_TIME": 1.0, "MPC_LAND_SPEED": 0.7,
+    "COM_SPOOLUP_TIME": 1.0, "MPC_LAND_SPEED": 0.7, "NAV_RCL_ACT": 2,
 }  # fmt: skip
 _FAILSAFE_MODES = {0: "Position", 1: "Altitude", 2: "Stabilized", 3: "Return", 4: "Land", 5: "Hold"}
 _OFFBOARD_OVERRIDE = 2  # the bit of COM_RC_OVERRIDE

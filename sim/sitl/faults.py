@@ -10,7 +10,7 @@ FAULTS = {
     "pose-silent": "no pose is sent",
     "pose-frozen": "the pose keeps its value under new stamps",
     "pose-nan": "the pose is NaN",
-    "pose-jump": "the pose is 1 m off, and no reset is announced",
+    "pose-jump": "the local frame shifts by 1 m, and no reset is announced",
     "pose-late": "the pose arrives 0.2 s late",
     "pose-intermittent": "the pose drops out for 0.1 s in every 0.5",
     "estimator-reset": "the local frame shifts by 1 m, and the reset is announced",

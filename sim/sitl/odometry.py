@@ -27,7 +27,7 @@ class Odometry:
         self._resets, self._sampled_at = 7, -1.0
         self._last_values: tuple[Array, ...] = ()
         self._queue: deque[tuple[float, Message]] = deque()
-        self.sample_ready = False
+        self.sample_ready = self._jumped = False
         self.velocity_frame = mavlink.MAV_FRAME_LOCAL_NED
 
     def update(self) -> None:
@@ -35,6 +35,10 @@ class Odometry:
         if "estimator-reset" in self._schedule.begun:
             self._commander.reset_frame(-_JUMP)
             self._resets += 1
+        jumped = "pose-jump" in self._schedule.active
+        if jumped != self._jumped:
+            self._jumped = jumped
+            self._commander.shift += -_JUMP if jumped else _JUMP
         self.sample_ready = now - self._sampled_at > _SAMPLE_PERIOD - 1e-9
         if self.sample_ready:
             self._sampled_at = now
@@ -49,7 +53,7 @@ class Odometry:
         if "pose-frozen" not in faults or not self._last_values:
             self._last_values = tuple(values)
         position, attitude, velocity, rates = self._last_values
-        position = position + self._commander.shift + _JUMP * ("pose-jump" in faults)
+        position = position + self._commander.shift
         if self.velocity_frame == mavlink.MAV_FRAME_BODY_FRD:
             velocity = rotate(attitude * [1, -1, -1, -1], velocity)
         message = self._link.out.odometry_encode(

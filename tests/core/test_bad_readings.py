@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import aeroctl
+from aeroctl.sim.plant import Hover
 
 POSE = ("pose_time", "position", "attitude", "velocity", "body_rates")
 
@@ -27,6 +28,7 @@ FAULTS = {
     "position NaN": (setting("position", [np.nan] * 3), "pose_lost"),
     "position None": (setting("position", None), "pose_lost"),
     "position jump": (shifting("position", 1.0), "pose_lost"),
+    "position off by the standoff": (shifting("position", np.array([-0.11, 0, 0])), "pose_lost"),
     "attitude zero": (setting("attitude", [0, 0, 0, 0]), "pose_lost"),
     "attitude flipped": (setting("attitude", [0, 1, 0, 0]), "pose_lost"),
     "velocity infinite": (setting("velocity", [np.inf, 0, 0]), "pose_lost"),
@@ -55,9 +57,10 @@ def fly_with(fault, start, seconds, seed=0):
     return run, fly_tampered(run, tamper)
 
 
+@pytest.mark.parametrize("seconds", [0.01, 0.05, 0.2])
 @pytest.mark.parametrize("name", FAULTS)
-def test_a_brief_glitch_is_ridden_out(name):
-    run, flight = fly_with(FAULTS[name][0], 4.5, 0.05)
+def test_a_brief_glitch_is_ridden_out(name, seconds):
+    run, flight = fly_with(FAULTS[name][0], 4.5, seconds)
     assert (flight.completed, flight.phase) == (True, "done")
     assert flight.score.max_error_m < 0.01
     assert_safe(run.commands)
@@ -71,6 +74,9 @@ def test_half_a_second_aborts_retreats_and_stows(name, seconds):
     assert FAULTS[name][1] in flight.faults
     assert flight.strike is None
     assert run.commands[-1].stowed
+    np.testing.assert_allclose(
+        run.plant.data.qpos[8:], ROBOT.arm.stow[1:], atol=0.2 + 0.4 * (name == "joints jump")
+    )
     assert run.plant.data.qpos[0] < -0.8
     assert_safe(run.commands)
 
@@ -125,3 +131,13 @@ def test_any_numbers_give_a_finite_command_within_limits(start, faults):
                 [*command.base_position, *command.base_velocity, command.base_yaw]
             ).all()
             run.apply(command)
+
+
+@pytest.mark.parametrize("fault", [shifting("pose_time", -0.2), FAULTS["velocity infinite"][0]])
+def test_a_first_pose_that_is_unfit_to_track_with_still_says_where_to_stay(fault):
+    run = episode(start=Hover(np.array([-6.0, 3, 2]), 1.0, np.array(ROBOT.arm.stow)))
+    assert fly_tampered(run, lambda seen: fault(seen, None)).faults == ("pose_lost",)
+    for command in run.commands:
+        np.testing.assert_allclose(
+            [*command.base_position, command.base_yaw], [-6, 3, 2, 1], atol=0.005
+        )

@@ -43,6 +43,7 @@ def test_a_curve_keeps_its_own_copy_without_repeats():
         "My wall, north side\n\nZ (mm);Y (mm)\n2000;0\n2250;500\n2000;1500\n",
         "y;z\n0;2\n0,5;2,25\n1,5;2\n",
         '"y","z"\n"0","2"\n"0,5","2,25"\n"1,5","2"\n',
+        "# a comment\n# z (cm), y (cm)\n200,0\n225,50\n200,150\n",
         "# x y z\n 0  0  2\n 0  0.5  2.25\n 0  1.5  2\n",
         "name\tx_cm\ty_cm\tz_cm\na\t0\t0\t200\nb\t0\t50\t225\nc\t0\t150\t200\n",
     ],

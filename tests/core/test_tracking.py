@@ -3,13 +3,15 @@
 import itertools
 from dataclasses import replace
 
+import mujoco
 import numpy as np
 import pytest
 from flying import ROBOT, SHORT, assert_safe, episode, fly_until
 from scipy.spatial.transform import Rotation
 
 import aeroctl
-from aeroctl.shapes import NAMED_CURVES, REFERENCE_CURVES, named_curve
+from aeroctl import _core
+from aeroctl.shapes import NAMED_CURVES, REFERENCE_CURVES, named_curve, on_wall
 from aeroctl.sim.evaluation import paired_change
 from aeroctl.sim.plant import Hover
 
@@ -146,3 +148,30 @@ def test_stop_turns_the_tool_off_retreats_and_stows(seconds):
 def test_bad_options_are_errors(options):
     with pytest.raises(aeroctl.Error, match=next(iter(options))):
         aeroctl.Tracker(SHORT, **options)
+
+
+@pytest.mark.parametrize("below", [0.2, 0.32, 0.44])
+def test_a_start_with_the_tip_on_the_curve_goes_straight_to_work(below):
+    offset = np.array([0.52, -0.1, below])
+    start = Hover(SHORT.strokes[0][0] - offset, 0, _core.Workspace(ROBOT).joints_for(offset))
+    flight = episode(condition="harsh", start=start).fly()
+    assert (flight.completed, flight.settle_s < 5) == (True, True)
+
+
+@pytest.mark.parametrize("integrator", ["mjINT_RK4", "mjINT_IMPLICITFAST"])
+def test_the_tuning_does_not_lean_on_the_plants_numerics(integrator):
+    run = episode("wave", "harsh")
+    run.plant.model.opt.integrator = getattr(mujoco.mjtIntegrator, integrator)
+    run.plant.model.dof_solref[:, 0], run.plant.model.dof_solimp[:, :2] = 0.005, 0.99  # stickier
+    flight = run.fly()
+    assert flight.completed
+    assert (flight.score.mean_error_m < 0.0007, flight.score.chatter_nm < 0.2) == (True, True)
+
+
+@pytest.mark.parametrize(("spacing", "scatter"), [(0.001, 0), (0.002, 0), (0.01, 0.002)])
+def test_points_rounded_to_a_millimetre_or_scanned_do_not_rattle_the_servos(spacing, scatter):
+    y = np.arange(0, 1.5, spacing)
+    z = 0.2 * np.sin(3 * y) + np.random.default_rng(0).normal(0, scatter, len(y))
+    flight = episode(on_wall(y, z.round(3))).fly()
+    assert flight.completed
+    assert (flight.score.chatter_nm < 0.2, flight.score.mean_error_m < 0.001) == (True, True)

@@ -220,3 +220,16 @@ def test_a_robot_file_can_name_its_own_driver(bus, tmp_path, monkeypatch):
             opened(name)
     with pytest.raises(aeroctl.Error, match=r"no \[servos\]"):
         open_arm(ROBOT, SystemClock())
+
+
+def test_the_goal_of_a_killed_flight_is_never_revived(bus):
+    bus.arm.inspect()
+    bus.arm.enable()
+    bus.arm.write(np.ones(3))
+    bus.arm.read()
+    for servo in bus.servos.values():
+        servo.set(98, "<b", -1)
+        servo.goals.clear()
+    assert all(finding.passed for finding in bus.arm.inspect())
+    bus.arm.enable()
+    assert [servo.goals for servo in bus.servos.values()] == [[0]] * 3

@@ -15,10 +15,10 @@ TABLE = {
     "pose-silent": ("pose_lost", "landed"),
     "pose-frozen": ("pose_lost", "landed"),
     "pose-nan": ("pose_lost", "landed"),
-    "pose-jump": ("pose_lost", "landed"),
+    "pose-jump": ("pose_jumped", "landed"),
     "pose-late": ("pose_lost", "landed"),
     "pose-intermittent": (None, "completed"),
-    "estimator-reset": ("estimator_reset", "landed"),
+    "estimator-reset": ("pose_jumped", "landed"),
     "link-lost": ("link_lost", "failsafe"),
     "packet-loss": (None, "completed"),
     "duplicates": (None, "completed"),
@@ -58,7 +58,7 @@ def test_each_fault_ends_as_documented_without_a_strike(fault):
 
 
 def test_the_docs_list_every_fault():
-    text = (Path(__file__).parents[2] / "docs/safety.md").read_text()
+    text = (Path(__file__).parents[2] / "docs/safety.md").read_text().split("Other names")[0]
     rows = {row[0]: row[1] for row in re.findall(r"^\| `([a-z-]+)` \|(.*)$", text, re.MULTILINE)}
     assert set(rows) == set(FAULTS)
     assert all(f"`{name}`" in rows[fault] for fault, (name, _) in TABLE.items() if name)
@@ -111,22 +111,24 @@ def test_an_estimator_reset_of_a_metre_causes_no_lunge():
     rig.triggers.append((lambda: places.append((rig.time, *rig.plant.data.qpos[:3])), None))
     after = np.array(rig.fly() and places)
     after = after[(after[:, 0] > 14) & (after[:, 0] < 17), 1:]
-    assert list(rig.mission.faults) == ["estimator_reset"]
+    assert list(rig.mission.faults) == ["pose_jumped"]
     assert after[:, 0].max() < after[0, 0] + 0.05
     assert np.abs(after[:, 1:] - after[0, 1:]).max() < 0.25
 
 
-def test_in_the_first_climb_a_reset_of_heading_is_flown_through_and_one_of_position_is_not():
-    rig = Rig()
+def test_in_the_first_climb_only_a_small_reset_of_heading_is_flown_through():
+    rig, angle = Rig(), 0.045
 
     def turn():
         rig.px4.status.resets += 1
-        rig.px4.status.reset_turn += 0.045
+        rig.px4.status.reset_turn += angle
 
     assert (rig.when("take-off", 2, turn).fly().mission.faults, rig.landed) == ({}, True)
+    rig, angle = Rig(), 0.5
+    assert list(rig.when("take-off", 2, turn).fly().mission.faults) == ["pose_jumped"]
     rig = Rig("estimator-reset@4.5").fly()
     assert (list(rig.mission.faults), rig.landed, rig.plant.strike) == (
-        ["estimator_reset"],
+        ["pose_jumped"],
         True,
         None,
     )
@@ -195,3 +197,39 @@ def test_a_driver_that_raises_still_ends_in_a_landing():
     rig.when("track", 1, lambda: setattr(rig.arm, "read", lambda: 1 / 0)).fly()
     assert "ZeroDivisionError" in rig.mission.faults["servo_error"]
     assert (rig.landed, rig.stowed, rig.plant.strike) == (True, True, None)
+
+
+def test_a_hang_inside_a_tick_sends_no_old_target():
+    rig = Rig()
+    read = rig.arm.read
+
+    def hanging_read():
+        rig.arm.read = read
+        joints = read()
+        rig.hang(2)()
+        return joints
+
+    rig.when("track", 1, lambda: setattr(rig.arm, "read", hanging_read)).fly().settle()
+    assert (list(rig.mission.faults), rig.landed) == (["loop_hung"], True)
+    assert len(rig.setpoints(after=rig.triggered_at)) == 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "name"),
+    [
+        ("pose-silent", "pose_lost"),
+        ("pose-frozen", "pose_lost"),
+        ("pose-late", "pose_lost"),
+        ("pose-jump", "pose_jumped"),
+    ],
+)
+def test_a_bad_pose_in_the_take_off_ends_it(fault, name):
+    rig = Rig(f"{fault}@4.5").fly()
+    assert (list(rig.mission.faults), rig.landed, rig.plant.strike) == ([name], True, None)
+    assert rig.began(name) < 5
+
+
+def test_an_arm_that_cannot_stow_is_held_until_the_pilot_has_landed():
+    rig = Rig("servo-error@15", "pilot-takeover@16")
+    rig.when("released", 45, lambda: rig.commander.set_mode("Land")).fly()
+    assert (rig.triggers, rig.landed) == ([], True)

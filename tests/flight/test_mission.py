@@ -148,7 +148,16 @@ def test_a_pilot_who_changes_mode_during_the_entry_keeps_the_vehicle(seconds):
 
 @pytest.mark.parametrize(
     ("stage", "seconds"),
-    [("enter", 0.1), ("take-off", 0.1), ("take-off", 2), ("approach", 1), ("track", 1)],
+    [
+        ("enter", 0.1),
+        ("enter", 0.8),
+        ("enter", 1.2),
+        ("enter", 1.5),
+        ("take-off", 0.1),
+        ("take-off", 2),
+        ("approach", 1),
+        ("track", 1),
+    ],
 )
 def test_a_stop_in_any_stage_ends_stowed_on_the_ground(stage, seconds):
     rig = Rig()
