@@ -17,6 +17,7 @@ MAX_CURVE_BYTES = 160 << 20
 _UNITS = {"": 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 _COLUMN = re.compile(r"([xyz])(?:[\s_/]*[(\[]?\s*([a-z]+)\s*[)\]]?)?")
 _COMMENTED_COLUMN = re.compile(r"\b[xyz](?:[_/][a-z]+|\s*[(\[][a-z]+[)\]])?(?![a-z])")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _SAMPLE_LINES = 50
 
 
@@ -41,15 +42,13 @@ def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     for number, cells in enumerate(
         csv.reader(stripped, delimiter=delimiter, skipinitialspace=True), 1
     ):
-        while cells and not cells[-1].strip():
-            cells.pop()
-        if cells and cells[0].startswith("#"):
+        if cells and cells[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(cells[0]):
             # A comment, unless it is a header as NumPy writes one.
             text = lines[number - 1].lstrip("# ").lower()
             cells = [m[0] for m in _COMMENTED_COLUMN.finditer(text)]
             if len(cells) < 2 or _COMMENTED_COLUMN.sub("", text).strip(" \t,;"):
                 continue
-        if cells:
+        if any(cell.strip() for cell in cells):
             yield number, [cell.replace(",", ".").replace("\u2212", "-") for cell in cells]
 
 
@@ -83,12 +82,20 @@ def _points(lines: list[str]) -> Array:
     columns: dict[str, tuple[int, float]] = {}
     values, width = array("d"), 0
     for number, cells in _rows(lines):
+        written = len(cells)
+        while not cells[-1].strip():
+            cells.pop()
         if not columns:
             if not any(map(_is_number, cells)) or (len(cells) == 1 and not header):
                 header = number, cells
                 continue
             if header and len(header[1]) > 1:
                 columns, width = _named_columns(header[1], header[0]), len(header[1])
+            elif (len(cells), written) == (2, 3):
+                raise CurveError(
+                    f"line {number} may lack its z or end in a stray separator; head the "
+                    "columns y, z or x, y, z"
+                )
             elif len(cells) in (2, 3):
                 width = len(cells)
                 columns = {axis: (index, 1.0) for index, axis in enumerate("xyz"[-width:])}

@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from aeroctl.firmware_bridge.sim_arm import DEFAULT_ADDRESS
     from aeroctl.firmware_bridge.transport import Transport, Udp, parse_address
+    from aeroctl.flight.realtime import PRIORITY, raise_priority
     from aeroctl.sim.sitl.server import px4_connection, px4_environment, serve
     from aeroctl.sim.sitl.world import Scene, World, check_scene
 
@@ -85,6 +86,9 @@ def run(arguments: argparse.Namespace) -> int:
             connection = "udpout:{}:{}".format(*link.socket.getsockname())
         world = World(scene, link, arm, real_px4=real_px4)
 
+        # The world must not pause for other programs any more than the loop that flies in it.
+        with contextlib.suppress(OSError, AttributeError):
+            raise_priority(PRIORITY - 2)
         arm_address = "{}:{}".format(*arm.socket.getsockname())
         parent = threading.Thread(target=sys.stdin.read, daemon=True)
         if arguments.attached:

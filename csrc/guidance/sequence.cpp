@@ -56,7 +56,7 @@ void Sequence::begin(const State& state) {
   if (in_reach && (state.position - first.base).norm() < kNearPlace &&
       (tip_of(robot_, state) - first.tip).norm() < kNearTip &&
       std::abs(wrapped(yaw - route_.yaw())) < kNearYaw) {
-    close(state);
+    close({tip_of(robot_, state)});
   } else if (too_close > 0.1) {
     enter(Stage::kBackOff, 1, state.position + too_close * route_.away(), yaw, {state.joints},
           state.joints);
@@ -69,9 +69,9 @@ void Sequence::unstow(const Vec3& joints) {
   enter(Stage::kUnstow, kFoldTime, staging_point(), route_.yaw(), {joints}, working_joints());
 }
 
-void Sequence::close(const State& state) {
+void Sequence::close(const Motion& tip) {
   const Route::Row& first = route_.row(0);
-  enter(Stage::kClose, kCloseTime, first.base, route_.yaw(), {tip_of(robot_, state)}, first.tip);
+  enter(Stage::kClose, kCloseTime, first.base, route_.yaw(), tip, first.tip);
 }
 
 void Sequence::stow(const Vec3& joints, const Vec3& place, double duration) {
@@ -106,7 +106,11 @@ bool Sequence::advance(const State& state, double dt) {
     case Stage::kUnstow:
       if (in_place && (state.joints - working_joints()).norm() < 0.2 &&
           std::abs(wrapped(heading_of(state.attitude) - route_.yaw())) < kNearYaw) {
-        close(state);
+        // The tip is swaying with the base, and stopping it dead would kick the servos.
+        const Dynamics arm(robot_, state.joints, state.body_rates, state.joint_rates, 0, 1);
+        const Vec3 sway =
+            state.body_rates.cross(arm.tip) + arm.tip_jacobian.rightCols<3>() * state.joint_rates;
+        close({tip_of(robot_, state), shortened(state.velocity + state.attitude * sway, 0.5)});
       }
       break;
     case Stage::kClose:

@@ -51,7 +51,7 @@ class Sequence {
 
  private:
   void unstow(const Vec3& joints);
-  void close(const State& state);
+  void close(const Motion& tip);
   void stow(const Vec3& joints, const Vec3& place, double duration);
   // `arm` is a motion of the tip in the stages that hold it, and of the joints in the others.
   void enter(Stage stage, double least_duration, const Vec3& place, double yaw, const Motion& arm,

@@ -59,6 +59,8 @@ def test_files_as_people_save_them(tmp_path, text):
         (b"", "no points"),
         (b"y,z\n0,2\n1,oops\n2,2\n", "line 3"),
         (b"y,z\n0,2\n0,5,2,25\n", "line 3"),
+        (b"y,z\n#DIV/0!,2\n1,2\n2,2\n", "line 2"),
+        (b"0,1,\n0,2,\n", "may lack its z"),
         (b"0,2\n1\n", "line 2"),
         (b"x,y\n0,2\n1,2\n", "names y and z"),
         (b"y (mm),z\n0,2\n1,2\n", "only some columns"),
