@@ -1,0 +1,33 @@
+"""Gusty air with one thing made worse: `python tests/benchmarks/robustness.py`."""
+
+import itertools
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from flying import episode
+
+from aeroctl.shapes import REFERENCE_CURVES
+from aeroctl.sim.evaluation import summarise
+
+
+def off(body, gains):
+    scales = {"mass": body, "inertia": body, "position_gain": gains, "attitude_gain": gains}
+    return {"changes": {f"{name}_scale": scale for name, scale in scales.items()}}
+
+
+CASES = {
+    **{f"base x{b}, gains x{g}": off(b, g) for b, g in itertools.product((0.8, 1.2), repeat=2)},
+    "0.1 m/s": {"speed": 0.1},
+    "0.6 m/s": {"speed": 0.6},
+    "30 Hz, 50 ms late": {"changes": {"pose_period": 1 / 30, "pose_delay": 0.05}},
+    "stamps +10 ms": {"changes": {"stamp_error": 0.01}},
+    "stamps -10 ms": {"changes": {"stamp_error": -0.01}},
+    "5% of ticks missed": {"changes": {"missed_ticks": 0.05}},
+}
+
+for name, options in CASES.items():
+    draws = enumerate(REFERENCE_CURVES * 10, start=2000)
+    s = summarise([episode(curve, seed=seed, **options).fly(whole=False) for seed, curve in draws])
+    errors = f"{s.mean_error_m * 1e3:.2f} ({s.p99_error_m * 1e3:.2f}) mm"
+    print(f"{name:<22} {errors}, chatter {s.chatter_nm:.3f}, {s.completed}/{s.flights}", flush=True)
