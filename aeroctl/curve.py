@@ -82,8 +82,7 @@ def _checked_normal(normal: ArrayLike) -> Array:
     if abs(vector[2]) > np.sin(MAX_WALL_LEAN):
         raise CurveError(
             f"the wall leans {np.degrees(np.arcsin(abs(vector[2]))):.0f} degrees, over the "
-            "limit of "
-            f"{np.degrees(MAX_WALL_LEAN):.0f}; give a nearly horizontal normal"
+            f"limit of {np.degrees(MAX_WALL_LEAN):.0f}; give a nearly horizontal normal"
         )
     vector.flags.writeable = False
     return vector

@@ -95,8 +95,7 @@ def _tip_rows(curve: Curve, speed: float, period: float) -> tuple[Array, NDArray
     if seconds > MAX_DURATION:
         raise RouteError(
             f"the curve is {curve.length:.0f} m long and takes {seconds / 60:.0f} minutes, "
-            "over the "
-            f"limit of {MAX_DURATION / 60:.0f}; check that it is in metres, or split it"
+            f"over the limit of {MAX_DURATION / 60:.0f}; check that it is in metres, or split it"
         )
     lead = round(_LEAD / period)
     pieces = [np.tile(curve.strokes[0][0], (lead, 1))]
