@@ -37,7 +37,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/built: pyproject.toml setup.py $(NATIVE) | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[sim]'
+	$(BIN)/pip install --quiet --editable '.[sim,search]'
 	touch $@
 
 .venv/tools: requirements-dev.txt | $(BIN)/python

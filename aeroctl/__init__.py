@@ -1,7 +1,8 @@
-"""Onboard autonomy for PX4 drones: keeps the tip of an overhead arm on a curve in wind."""
+"""Onboard autonomy for PX4 drones: keeps an arm's tip on a curve in wind, and plans searches."""
 
+from aeroctl import search
 from aeroctl.curve import Curve
-from aeroctl.errors import CurveError, Error, LinkError, PolicyError, RouteError
+from aeroctl.errors import CurveError, Error, LinkError, PolicyError, RouteError, SearchError
 from aeroctl.messages import Command, Observation
 from aeroctl.policy import Policy, load_policy
 from aeroctl.robot import Robot, load_robot
@@ -18,7 +19,9 @@ __all__ = [
     "PolicyError",
     "Robot",
     "RouteError",
+    "SearchError",
     "Tracker",
     "load_policy",
     "load_robot",
+    "search",
 ]

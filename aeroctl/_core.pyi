@@ -116,3 +116,43 @@ def beam_search(
     width: int,
     depth: int,
 ) -> tuple[int, tuple[int, int]]: ...
+
+_Cells = NDArray[np.int64]
+_Start = tuple[int, int]
+
+def grid_bound(probability: _Array, start: _Start, steps: int, /) -> float: ...
+def plan_grid(
+    probability: _Array,
+    start: _Start,
+    steps: int,
+    seconds: float,
+    seconds_left: float,
+    seed: int,
+    improve: bool,
+    /,
+) -> tuple[_Cells, bool]: ...
+def prove_grid(
+    probability: _Array, start: _Start, steps: int, cells: _Cells, saved: float, seconds: float, /
+) -> tuple[_Cells, bool]: ...
+
+class Scene:
+    left: NDArray[np.float32]
+    def __init__(
+        self,
+        lattice: Any,
+        probability: ArrayLike,
+        aircraft: Any,
+        rings: list[_Array],
+        corners: _Array,
+        ground_lattice: Any,
+        heights: ArrayLike,
+        tolerance: float,
+        /,
+    ) -> None: ...
+    def limit(self, seconds: float, horizon: float, waypoints: int, /) -> None: ...
+    def strike_off(self, track: _Array, swath: float, /) -> None: ...
+    def follow(self, pattern: _Array, /) -> tuple[_Array, float]: ...
+    def greedy(self) -> _Array: ...
+    def plan(self, known: list[_Array], seconds: float, seed: int, /) -> _Array: ...
+    def fly(self, corners: _Array, /) -> tuple[float, float, _Array]: ...
+    def profile(self, corners: _Array, /) -> list[list[float]]: ...

@@ -3,7 +3,6 @@
 import csv
 import re
 from array import array
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,14 +10,13 @@ from aeroctl.arrays import Array
 from aeroctl.curve import MAX_POINTS, Curve
 from aeroctl.errors import CurveError
 from aeroctl.files import PathLike, read_text
+from aeroctl.tables import is_number, table_rows
 
 MAX_CURVE_BYTES = 160 << 20
 
 _UNITS = {"": 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 _COLUMN = re.compile(r"([xyz])(?:[\s_/]*[(\[]?\s*([a-z]+)\s*[)\]]?)?")
 _COMMENTED_COLUMN = re.compile(r"\b[xyz](?:[_/][a-z]+|\s*[(\[][a-z]+[)\]])?(?![a-z])")
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
-_SAMPLE_LINES = 50
 
 
 def read_curve(path: PathLike) -> Curve:
@@ -33,31 +31,11 @@ def read_curve(path: PathLike) -> Curve:
         raise CurveError(f"{path}: {error}") from error
 
 
-def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """Each line that has content, with its number, as cells that have decimal points."""
-    # The last lines hold points, whatever titles stand above them.
-    sample = "".join([line for line in lines[-_SAMPLE_LINES:] if not line.startswith("#")][-3:])
-    delimiter = next((mark for mark in "\t;," if mark in sample), " ")
-    stripped = (line.strip(" ") for line in lines)
-    for number, cells in enumerate(
-        csv.reader(stripped, delimiter=delimiter, skipinitialspace=True), 1
-    ):
-        if cells and cells[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(cells[0]):
-            # A comment, unless it is a header as NumPy writes one.
-            text = lines[number - 1].lstrip("# ").lower()
-            cells = [m[0] for m in _COMMENTED_COLUMN.finditer(text)]
-            if len(cells) < 2 or _COMMENTED_COLUMN.sub("", text).strip(" \t,;"):
-                continue
-        if any(cell.strip() for cell in cells):
-            yield number, [cell.replace(",", ".").replace("\u2212", "-") for cell in cells]
-
-
-def _is_number(cell: str) -> bool:
-    try:
-        float(cell)
-    except ValueError:
-        return False
-    return True
+def _commented_header(line: str) -> list[str]:
+    """Nothing, unless the comment is a header as NumPy writes one."""
+    text = line.lstrip("# ").lower()
+    cells = [m[0] for m in _COMMENTED_COLUMN.finditer(text)]
+    return [] if len(cells) < 2 or _COMMENTED_COLUMN.sub("", text).strip(" \t,;") else cells
 
 
 def _named_columns(cells: list[str], number: int) -> dict[str, tuple[int, float]]:
@@ -81,12 +59,12 @@ def _points(lines: list[str]) -> Array:
     header: tuple[int, list[str]] | None = None
     columns: dict[str, tuple[int, float]] = {}
     values, width = array("d"), 0
-    for number, cells in _rows(lines):
+    for number, cells in table_rows(lines, _commented_header):
         written = len(cells)
         while not cells[-1].strip():
             cells.pop()
         if not columns:
-            if not any(map(_is_number, cells)) or (len(cells) == 1 and not header):
+            if not any(map(is_number, cells)) or (len(cells) == 1 and not header):
                 header = number, cells
                 continue
             if header and len(header[1]) > 1:

@@ -19,3 +19,7 @@ class LinkError(Error):
 
 class PolicyError(Error):
     """A policy cannot be read or written, or does not suit the robot."""
+
+
+class SearchError(Error):
+    """A search cannot be planned from this map, site or battery."""

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 
 import msgspec
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import GraphProto, TensorProto, helper, numpy_helper
 from scipy.linalg import block_diag
 
 from aeroctl import _core
 from aeroctl.arrays import Array
+from aeroctl.files import Record
 from aeroctl.policy import METADATA_KEY, Metadata
 
 Weights = Mapping[str, Array]  # a critic's state_dict
@@ -109,6 +110,10 @@ def build_policy(online: Weights, target: Weights, heads: int, metadata: Metadat
         [helper.make_tensor_value_info("values", TensorProto.FLOAT, ["N", 2 * actions])],
         constants,
     )
+    return finish_model(graph, metadata)
+
+
+def finish_model(graph: GraphProto, metadata: Record) -> bytes:
     model = helper.make_model(
         graph,
         producer_name="aeroctl",

@@ -5,11 +5,15 @@ are north, east, down and forward, right, down. Both differ by half a turn about
 is its own inverse.
 """
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aeroctl.arrays import Array
 
+_METRES_A_DEGREE = 6_371_000 * math.pi / 180  # on the sphere that PX4 takes the Earth for
 _VECTOR = np.array([1.0, -1.0, -1.0])
 _QUATERNION = np.array([1.0, 1.0, -1.0, -1.0])
 
@@ -29,3 +33,16 @@ def rotate(quaternion: Array, vector: Array) -> Array:
     axis = quaternion[1:]
     turned: Array = vector + 2 * np.cross(axis, np.cross(axis, vector) + quaternion[0] * vector)
     return turned
+
+
+def ground_offset(origin: Sequence[float], place: Sequence[float]) -> Array:
+    """Metres north and west from one latitude and longitude to another that is near it."""
+    north, east = place[0] - origin[0], (place[1] - origin[1] + 180) % 360 - 180
+    return np.array([north, -east * np.cos(np.radians(origin[0]))]) * _METRES_A_DEGREE
+
+
+def place_at(origin: Sequence[float], offset: Array) -> tuple[float, float]:
+    """The inverse of `ground_offset`."""
+    north, west = offset[:2] / _METRES_A_DEGREE
+    east = -west / np.cos(np.radians(origin[0]))
+    return origin[0] + north, (origin[1] + east + 180) % 360 - 180

@@ -41,23 +41,29 @@ class Px4:
         self.other_autopilots: set[int] = set()
         self.vehicle_type = 0
         self.version: Message | None = None
-        self._link = Link(transport, system or 1, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER)
+        self.link = Link(transport, system or 1, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER)
+        self.listeners: list[Callable[[Message], None]] = []  # of all that the autopilot says
         self._system = system
         self._command: PendingCommand | None = None
         self._only_in_mode: str | None = None
         self._parameters: dict[str, Value] = {}
         self._reasons: dict[str, None] = {}  # in order, since the last request
-        self._beat_at = self._synced_at = -math.inf
+        self._beat_at, self._synced_at = -math.inf, math.inf
 
     # Before the flight: these wait.
 
-    def connect(self, timeout: float = 10.0) -> None:
-        """Finds the autopilot, sets its streams and measures its clock. Nothing moves."""
-        if not self._wait_for(lambda: self.target is not None, timeout):
+    def find(self, timeout: float = 10.0) -> None:
+        """Only listens for the autopilot, which is all that a slow radio can afford."""
+        if not self.wait_for(lambda: self.target is not None, timeout):
             which = f" with system id {self._system}" if self._system else ""
             raise LinkError(
                 f"no PX4 autopilot{which} was heard in {timeout:g} s; check the connection"
             )
+
+    def connect(self, timeout: float = 10.0) -> None:
+        """Finds the autopilot, sets its streams and measures its clock. Nothing moves."""
+        self._synced_at = -math.inf
+        self.find(timeout)
         for message, rate in _STREAMS.items():
             self.command(mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, message, 1e6 / rate)
         for _ in range(5):
@@ -65,8 +71,8 @@ class Px4:
                 self.command(
                     mavlink.MAV_CMD_REQUEST_MESSAGE, mavlink.MAVLINK_MSG_ID_AUTOPILOT_VERSION
                 )
-                self._wait_for(lambda: self.version is not None, 0.3)
-        if self.version is None or not self._wait_for(lambda: self.sync.settled, timeout):
+                self.wait_for(lambda: self.version is not None, 0.3)
+        if self.version is None or not self.wait_for(lambda: self.sync.settled, timeout):
             raise LinkError("PX4 is heard but does not answer; check the link towards it")
 
     @property
@@ -77,7 +83,7 @@ class Px4:
         """Returns why it failed, if it did."""
         assert self.target is not None
         self._command = pending = PendingCommand(self.target, command, *parameters)
-        self._wait_for(lambda: pending.accepted or pending.failure is not None, math.inf)
+        self.wait_for(lambda: pending.accepted or pending.failure is not None, math.inf)
         self._command = None
         return pending.failure
 
@@ -88,26 +94,26 @@ class Px4:
         self._parameters = {}
         for _ in range(10):
             for name in sorted(wanted - self._parameters.keys()):
-                self._link.out.param_request_read_send(*self.target, name.encode(), -1)
-            if self._wait_for(lambda: wanted <= self._parameters.keys(), 0.25):
+                self.link.out.param_request_read_send(*self.target, name.encode(), -1)
+            if self.wait_for(lambda: wanted <= self._parameters.keys(), 0.25):
                 break
         return {name: value for name, value in self._parameters.items() if name in wanted}
 
-    def _wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
+    def wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
         end = self.clock.now() + seconds
         while not condition() and self.clock.now() < end:
             wait_until(self.clock.now() + POLL_INTERVAL, self, self.clock)
         return condition()
 
     def close(self) -> None:
-        self._link.transport.close()
+        self.link.transport.close()
 
     # In flight: these never wait.
 
     def poll(self) -> None:
-        for message, peer in self._link.messages():
+        for message, peer in self.link.messages():
             self._hear(message, peer)
-        now, out = self.clock.now(), self._link.out
+        now, out = self.clock.now(), self.link.out
         if now - self._beat_at >= _HEARTBEAT_INTERVAL:
             self._beat_at = now
             kind, autopilot = mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_AUTOPILOT_INVALID
@@ -122,11 +128,11 @@ class Px4:
             and now - self.telemetry.mode_heard_at < _FRESH_MODE
         )
         if self._command and (self._only_in_mode is None or unchanged):
-            self._command.pursue(self._link, now)
+            self._command.pursue(self.link, now)
 
     def send(self, setpoint: Setpoint) -> None:
         assert self.target is not None
-        self._link.out.set_position_target_local_ned_send(
+        self.link.out.set_position_target_local_ned_send(
             round(self.clock.now() * 1e3) % (1 << 32),
             *self.target,
             mavlink.MAV_FRAME_LOCAL_NED,
@@ -160,16 +166,18 @@ class Px4:
         if kind == "HEARTBEAT" and message.autopilot == mavlink.MAV_AUTOPILOT_PX4:
             if self.target is None and self._system in (None, source[0]):
                 self.target, self.vehicle_type = source, message.type
-                self._link.peer, self._link.out.srcSystem = peer, source[0]
+                self.link.peer, self.link.out.srcSystem = peer, source[0]
             elif self._system is None and source != self.target:
                 self.other_autopilots.add(source[0])
-        if self.target is None or peer != self._link.peer:
+        if self.target is None or peer != self.link.peer:
             return
         if words := read_event(message, self.target[0]):
             self._note(words)
         if source != self.target:
             return
         self.telemetry.hear(message, now)
+        for listener in self.listeners:
+            listener(message)
         if kind == "TIMESYNC" and message.tc1:
             self.sync.hear(message.ts1, message.tc1, now)
         elif kind == "COMMAND_ACK" and self._command:
@@ -183,10 +191,10 @@ class Px4:
 
     def _hear_ack(self, pending: PendingCommand, ack: Message, now: float) -> None:
         failed_before = pending.failure
-        pending.hear(ack, self._link, now)
+        pending.hear(ack, self.link, now)
         if pending.failure and not failed_before and self.target:
             # PX4 reports its failed checks only when they change, unless asked to run them.
-            self._link.out.command_long_send(
+            self.link.out.command_long_send(
                 *self.target, mavlink.MAV_CMD_RUN_PREARM_CHECKS, *[0] * 8
             )
 

@@ -3,3 +3,4 @@
 import gymnasium
 
 gymnasium.register("aeroctl/Tracking-v0", "aeroctl.sim.environment:TrackingEnv")
+gymnasium.register("aeroctl/Search-v0", "aeroctl.sim.search_environment:SearchEnv")

@@ -1,6 +1,7 @@
 """The `aeroctl` command. Each subcommand's module has `add_arguments` and `run`."""
 
 import argparse
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -8,17 +9,21 @@ from importlib import import_module
 
 from aeroctl.errors import Error
 
-_COMMANDS = ("fly", "sim", "check", "replay", "report", "evaluate", "train", "export")
+_COMMANDS = (
+    "fly", "search", "sim", "check", "replay", "report", "evaluate", "train", "export", "study",
+)  # fmt: skip
 _EXTRAS = {
     **dict.fromkeys(("gymnasium", "mujoco", "scipy", "tqdm"), "sim"),
     **dict.fromkeys(("onnx", "safetensors", "tensorboard", "torch"), "train"),
+    **dict.fromkeys(("optuna", "stable_baselines3"), "train"),
+    **dict.fromkeys(("affine", "matplotlib", "pyproj", "rasterio", "shapely"), "search"),
 }
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="aeroctl",
-        description="Keeps the tip of a drone's arm on a curve along a wall, in wind.",
+        description="Keeps a drone arm's tip on a curve along a wall, and plans search flights.",
     )
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in _COMMANDS:
@@ -52,6 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             f"aeroctl: this needs {package}; install the {extra} extra: pip install '.[{extra}]'",
             file=sys.stderr,
         )
+    except BrokenPipeError:  # whoever read the output has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130
     return 1

@@ -43,7 +43,7 @@ def add_robot_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--policy", type=Path, help="a policy file (default: the shipped policy)")
 
 
-def add_json_argument(parser: argparse.ArgumentParser) -> None:
+def add_json_argument(parser: Any) -> None:
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
@@ -60,7 +60,7 @@ def print_json(figures: Any) -> None:
     print(msgspec.json.format(msgspec.json.encode(figures)).decode())
 
 
-def add_link_arguments(parser: argparse.ArgumentParser) -> None:
+def add_system_argument(parser: Any) -> None:
     parser.add_argument(
         "--system",
         type=int,
@@ -68,6 +68,10 @@ def add_link_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ID",
         help="PX4's system id, if the link carries several",
     )
+
+
+def add_link_arguments(parser: argparse.ArgumentParser) -> None:
+    add_system_argument(parser)
     parser.add_argument(
         "--arm",
         metavar="HOST:PORT",

@@ -32,6 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--hover", type=float, metavar="HEIGHT", help="start armed in a pilot's hover this high, m"
     )
     parser.add_argument(
+        "--site", type=float, nargs=2, metavar=("LAT", "LON"),
+        help="stand here on open ground, with no wall, to take and fly missions",
+    )  # fmt: skip
+    parser.add_argument(
+        "--start-missions", action="store_true", help="start each mission, as a pilot would"
+    )
+    parser.add_argument(
         "--px4", nargs="?", const="", metavar="BINARY",
         help="be the physics of a real PX4 SITL: start this binary, or wait for one",
     )  # fmt: skip
@@ -49,6 +56,8 @@ def run(arguments: argparse.Namespace) -> int:
     from aeroctl.firmware_bridge.sim_arm import DEFAULT_ADDRESS
     from aeroctl.firmware_bridge.transport import Transport, Udp, parse_address
     from aeroctl.flight.realtime import PRIORITY, raise_priority
+    from aeroctl.sim.sitl.emulator import EmulatedPx4
+    from aeroctl.sim.sitl.pilot import Pilot
     from aeroctl.sim.sitl.server import px4_connection, px4_environment, serve
     from aeroctl.sim.sitl.world import Scene, World, check_scene
 
@@ -57,7 +66,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     robot, real_px4 = load_robot(arguments.robot), arguments.px4 is not None
     weather = (arguments.condition or "gusty", arguments.seed or 0, tuple(arguments.fault))
-    scene = Scene(robot, *weather, arguments.wall, tuple(arguments.start), arguments.hover)
+    site = arguments.site and (*arguments.site, 0.0)
+    scene = Scene(robot, *weather, arguments.wall, tuple(arguments.start), arguments.hover, site)
     check_scene(scene, real_px4=real_px4)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
@@ -94,11 +104,17 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.attached:
             parent.start()
             print(connection, arm_address, flush=True)
+        elif site:
+            print(f"ready: aeroctl search ... --upload {connection}", flush=True)
         else:
             print(
                 "ready: aeroctl fly CURVE "
                 f"{connection}{f' --arm {arm_address}' if arguments.arm else ''}",
                 flush=True,
             )
+        if isinstance(world.autopilot, EmulatedPx4) and site:
+            world.pilot = Pilot(
+                world.autopilot.commander, say, starts=arguments.start_missions
+            ).look
         serve(world, sockets, parent.is_alive if arguments.attached else lambda: True, say)
     return 0

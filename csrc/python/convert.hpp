@@ -75,6 +75,7 @@ inline Tuning tuning_from(const py::handle& source) {
 
 void bind_model(py::module_& module);
 void bind_planner(py::module_& module);
+void bind_search(py::module_& module);
 void bind_tracker(py::module_& module);
 
 }  // namespace aeroctl

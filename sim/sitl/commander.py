@@ -12,6 +12,7 @@ from aeroctl.flight.manoeuvres import heading_of
 from aeroctl.flight.protocols import Setpoint
 from aeroctl.robot import Robot
 from aeroctl.sim.plant import Plant
+from aeroctl.sim.sitl.navigator import Navigator, Place
 
 ACCEPTED, REJECTED = mavlink.MAV_RESULT_ACCEPTED, mavlink.MAV_RESULT_TEMPORARILY_REJECTED
 STICK_MODES = ("Manual", "Altitude", "Position", "Stabilized", "Acro")
@@ -20,18 +21,20 @@ STOCK_PARAMETERS: dict[str, Value] = {
     "MPC_Z_VEL_P_ACC": 4.0, "MPC_Z_VEL_I_ACC": 2.0, "MC_ROLL_P": 4.0, "MC_PITCH_P": 4.0,
     "MC_YAW_P": 2.8, "COM_OBL_RC_ACT": 0, "COM_OF_LOSS_T": 1.0, "COM_RC_OVERRIDE": 1,
     "COM_LOW_BAT_ACT": 3, "COM_DISARM_PRFLT": 10.0, "COM_DISARM_LAND": 2.0,
-    "COM_SPOOLUP_TIME": 1.0, "MPC_LAND_SPEED": 0.7, "NAV_RCL_ACT": 2,
+    "COM_SPOOLUP_TIME": 1.0, "MPC_LAND_SPEED": 0.7, "NAV_RCL_ACT": 2, "GF_ACTION": 2,
+    "RTL_RETURN_ALT": 60.0, "MPC_XY_VEL_MAX": 12.0,
 }  # fmt: skip
 _FAILSAFE_MODES = {0: "Position", 1: "Altitude", 2: "Stabilized", 3: "Return", 4: "Land", 5: "Hold"}
 _OFFBOARD_OVERRIDE = 2  # the bit of COM_RC_OVERRIDE
 _TOUCHDOWN = 0.5  # s on the ground before a landing is detected
+_FENCE_INTERVAL = 0.5  # s between checks
 _MAX_ERROR = 2.0  # m: stands for PX4's limits on speed and tilt
 
 
 class Commander:
     """Its positions are in the autopilot's local frame, which is the world moved by `shift`."""
 
-    def __init__(self, plant: Plant, robot: Robot, *, stock: bool) -> None:
+    def __init__(self, plant: Plant, robot: Robot, site: Place | None, *, stock: bool) -> None:
         self._plant, self._robot = plant, robot
         self.parameters = STOCK_PARAMETERS | ({} if stock else wanted_parameters(robot))
         self.intended = "Hold"
@@ -39,6 +42,7 @@ class Commander:
         self.position_valid = True
         self.shift = np.zeros(3)
         self.events: list[str] = []  # by PX4's name for them; the reader empties it
+        self.navigator = Navigator(plant.data.qpos[:3].copy(), site, self.events)
         self._setpoint: Setpoint | None = None
         self._setpoint_at = self._armed_at = self._landed_at = self._airborne_at = -math.inf
         self._held: tuple[str, Setpoint] | None = None  # where the last mode began, world frame
@@ -64,7 +68,8 @@ class Commander:
         checks = {
             "check_modes_local_pos": not self.position_valid,
             "check_modes_offboard_signal": self.intended == "Offboard" and not self._offboard_alive,
-            "check_modes_cannot_takeoff": self.intended in ("Land", "Return", "Mission"),
+            "check_modes_cannot_takeoff": self.intended in ("Land", "Return"),
+            "check_modes_mission": self.intended == "Mission" and not self.navigator.valid,
         }
         return [name for name, failed in checks.items() if failed]
 
@@ -80,7 +85,8 @@ class Commander:
 
     def set_mode(self, mode: str) -> int:
         """On the ground anything goes; it is arming that is then refused."""
-        unavailable = mode == "Mission" or (mode == "Offboard" and not self._offboard_alive)
+        available = {"Mission": self.navigator.valid, "Offboard": self._offboard_alive}
+        unavailable = not available.get(mode, True)
         if self.armed and (unavailable or (mode in STICK_MODES and not self.has_sticks)):
             self.events.append("commander_modeswitch_not_avail")
             return int(REJECTED)
@@ -95,6 +101,12 @@ class Commander:
             self.armed, self._armed_at, self._landed_at = True, self._plant.time, -math.inf
         return int(ACCEPTED)
 
+    def start_mission(self) -> int:
+        if not self.navigator.valid:
+            return int(mavlink.MAV_RESULT_DENIED)
+        self.intended = "Mission"
+        return self.arm()
+
     def disarm(self, *, forced: bool = False) -> int:
         if self.in_air and self.armed and not forced:
             self.events.append("commander_disarm_denied_not_landed")
@@ -102,6 +114,8 @@ class Commander:
         self.armed = False
         if self.intended == "Land" and self._setpoint is not None:
             self.intended = "Offboard"
+        elif self.intended in ("Land", "Return") and self.navigator.finished:
+            self.intended = "Mission"
         return int(ACCEPTED)
 
     def hear_setpoint(self, setpoint: Setpoint) -> None:
@@ -127,8 +141,8 @@ class Commander:
     def fly(self) -> None:
         """Once a control period."""
         plant, now, parameters = self._plant, self._plant.time, self.parameters
-        target, position = self._target(), plant.data.qpos[:3]
         spun_up = self.armed and now - self._armed_at > parameters["COM_SPOOLUP_TIME"]
+        target, position = self._mission_target(spun_up) or self._target(), plant.data.qpos[:3]
         climbing = target.position[2] - position[2] > 0.05 or target.velocity[2] > 0.05
         if not plant.touching_ground:
             self._airborne_at = now
@@ -151,6 +165,21 @@ class Commander:
         )
         if self.armed and waited > parameters["COM_DISARM_LAND" if flown else "COM_DISARM_PRFLT"]:
             self.disarm()
+
+    def _mission_target(self, spun_up: bool) -> Setpoint | None:
+        navigator, qpos, period = self.navigator, self._plant.data.qpos, self._robot.period
+        if not (self.armed and self.mode == "Mission" and navigator.valid):
+            navigator.pause()
+            return None
+        if self._plant.time % _FENCE_INTERVAL < period and not navigator.in_fence(qpos[:3]):
+            self.intended = "Hold"
+            return None
+        step = navigator.steer(qpos[:3], heading_of(qpos[3:7]), period, may_move=spun_up)
+        if isinstance(step, str):
+            self.intended = step
+            return None
+        self._held = None
+        return step
 
     def _target(self) -> Setpoint:
         """In the world frame. A return is flown as it is near home: a landing."""

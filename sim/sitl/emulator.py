@@ -7,8 +7,9 @@ from collections.abc import Callable
 import numpy as np
 
 from aeroctl.firmware_bridge.events import EVENT_CRC_EXTRA, EVENT_FIELDS, EVENT_ID, event_id
-from aeroctl.firmware_bridge.frames import flip
+from aeroctl.firmware_bridge.frames import flip, place_at
 from aeroctl.firmware_bridge.link import Link, Message, mavlink
+from aeroctl.firmware_bridge.mission_items import MISSION
 from aeroctl.firmware_bridge.modes import CUSTOM_MODES, MODES
 from aeroctl.firmware_bridge.parameters import on_the_wire, value_of
 from aeroctl.firmware_bridge.px4 import SIMULATION_UID
@@ -18,6 +19,8 @@ from aeroctl.robot import Robot
 from aeroctl.sim.plant import Plant
 from aeroctl.sim.sitl.commander import ACCEPTED, STICK_MODES, Commander
 from aeroctl.sim.sitl.faults import Schedule
+from aeroctl.sim.sitl.mission_server import MissionServer
+from aeroctl.sim.sitl.navigator import Place
 from aeroctl.sim.sitl.odometry import Odometry
 
 BOOT_TIME = 5.0  # s on PX4's clock when the simulation starts
@@ -28,11 +31,17 @@ _MODE_NAMES = {numbers: name for name, numbers in MODES.items()}
 
 class EmulatedPx4:
     def __init__(
-        self, plant: Plant, robot: Robot, transport: Transport, schedule: Schedule
+        self,
+        plant: Plant,
+        robot: Robot,
+        transport: Transport,
+        schedule: Schedule,
+        site: Place | None,
     ) -> None:
         self._plant, self._schedule, self._period = plant, schedule, robot.period
         self._link = Link(transport, 1, 1)
-        self.commander = Commander(plant, robot, stock="default-params" in schedule.active)
+        self.commander = Commander(plant, robot, site, stock="default-params" in schedule.active)
+        self.missions = MissionServer(self._link, self.commander.navigator, lambda: plant.time)
         self.odometry = Odometry(plant, self._link, self.commander, schedule, BOOT_TIME)
         self._streams: dict[int, tuple[Callable[[], None], float]] = {
             mavlink.MAVLINK_MSG_ID_HEARTBEAT: (self._send_heartbeat, 1.0),
@@ -45,6 +54,9 @@ class EmulatedPx4:
                 0.1,
             ),
         }
+        if site:
+            self._streams[mavlink.MAVLINK_MSG_ID_GLOBAL_POSITION_INT] = self._send_place, 0.2
+            self._streams[mavlink.MAVLINK_MSG_ID_MISSION_CURRENT] = self._send_progress, 1.0
         self._intervals = {number: interval for number, (_, interval) in self._streams.items()}
         self._due = dict.fromkeys(self._streams, 0.0)
         self._flown_at, self._event_count = -math.inf, 0
@@ -63,6 +75,7 @@ class EmulatedPx4:
         if now - self._flown_at > self._period - 1e-9:
             self._flown_at = now
             commander.fly()
+            self.missions.update()
         self.odometry.update()
         for number, (send, _) in self._streams.items():
             ready = number != mavlink.MAVLINK_MSG_ID_ODOMETRY or self.odometry.sample_ready
@@ -90,6 +103,10 @@ class EmulatedPx4:
                     self._set_parameter(message)
                 case "MANUAL_CONTROL":
                     self.commander.hear_sticks(moved=max(abs(message.x), abs(message.y)) > 300)
+                case kind if kind.startswith("MISSION_"):
+                    self.missions.hear(message)
+            while self.commander.events:
+                self._send_event(self.commander.events.pop(0))
 
     def _hear_setpoint(self, message: Message) -> None:
         fields = np.array([message.x, message.y, message.z, message.vx, message.vy, message.vz])
@@ -119,6 +136,8 @@ class EmulatedPx4:
                 acknowledge(
                     commander.arm() if message.param1 == 1 else commander.disarm(forced=forced)
                 )
+            case mavlink.MAV_CMD_MISSION_START:
+                acknowledge(commander.start_mission())
             case mavlink.MAV_CMD_NAV_LAND:
                 acknowledge(commander.set_mode("Land"))
             case mavlink.MAV_CMD_RUN_PREARM_CHECKS:
@@ -135,8 +154,6 @@ class EmulatedPx4:
                 acknowledge(ACCEPTED)
             case _:
                 acknowledge(mavlink.MAV_RESULT_UNSUPPORTED)
-        while commander.events:
-            self._send_event(commander.events.pop(0))
 
     def _set_interval(self, number: int, microseconds: float) -> int:
         if number not in self._streams or number == mavlink.MAVLINK_MSG_ID_HEARTBEAT:
@@ -207,3 +224,30 @@ class EmulatedPx4:
         charge = 15 if "low-battery" in self._schedule.active else 100
         health = 0 if self.commander.failed_checks() else mavlink.MAV_SYS_STATUS_PREARM_CHECK
         self._link.out.sys_status_send(0, 0, health, 0, 16_200, -1, charge, *[0] * 6)
+
+    def _send_place(self) -> None:
+        navigator, data = self.commander.navigator, self._plant.data
+        assert navigator.site is not None
+        offset = data.qpos[:3] - navigator.home
+        degrees = np.multiply(place_at(navigator.site, offset), 1e7)
+        millimetres = 1e3 * np.array([navigator.site[2] + offset[2], offset[2]])
+        fields = np.concatenate([degrees, millimetres, 100 * flip(data.qvel[:3])])
+        unknown_heading = 65_535
+        self._link.out.global_position_int_send(
+            self._nanoseconds // 1_000_000, *map(round, fields.tolist()), unknown_heading
+        )
+
+    def _send_progress(self) -> None:
+        navigator, active = self.commander.navigator, self.commander.mode == "Mission"
+        states = {
+            mavlink.MISSION_STATE_NO_MISSION: not navigator.valid,
+            mavlink.MISSION_STATE_COMPLETE: navigator.finished,
+            mavlink.MISSION_STATE_ACTIVE: active,
+            mavlink.MISSION_STATE_PAUSED: navigator.reached >= 0,
+            mavlink.MISSION_STATE_NOT_STARTED: True,
+        }
+        state = next(state for state, holds in states.items() if holds)
+        total = len(navigator.lists[MISSION]) or 65_535
+        self._link.out.mission_current_send(navigator.index, total, state, 1 if active else 2)
+        if navigator.reached >= 0:
+            self._link.out.mission_item_reached_send(navigator.reached)

@@ -1,5 +1,6 @@
 """Everything that the SITL server simulates, advanced by whoever keeps its time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -15,10 +16,12 @@ from aeroctl.sim.sitl.bad_link import BadLink
 from aeroctl.sim.sitl.emulator import EmulatedPx4
 from aeroctl.sim.sitl.faults import PHYSICAL_FAULTS, Schedule
 from aeroctl.sim.sitl.hil import HilPx4
+from aeroctl.sim.sitl.navigator import Place
 from aeroctl.sim.sitl.servos import Servos
 
 _NORMAL = np.array([-1.0, 0, 0])
 _GUST = np.array([7.0, 0, 0])  # N
+_STRAP = 20.0  # N m/rad
 _NEAR_WALL = 0.02  # m beyond the standoff
 
 
@@ -33,6 +36,7 @@ class Scene:
     wall: float = 0.1
     start: tuple[float, float, float] = (-1.5, 0.0, 0.0)  # on the ground, which has this height
     hover: float | None = None  # start this far up instead, as a pilot would leave it
+    site: Place | None = None  # where on Earth the start is; then there is open ground, and no wall
 
 
 class Autopilot(Protocol):
@@ -57,18 +61,23 @@ class World:
             [0, 0, scene.hover or robot.base.foot_depth]
         )
         start = Hover(place, 0.0, np.array(robot.arm.stow))
-        self.plant = Plant(
-            robot, disturbances, start, plant_random, (_NORMAL, -scene.wall), scene.start[2]
-        )
+        wall = None if scene.site else (_NORMAL, -scene.wall)
+        self.plant = Plant(robot, disturbances, start, plant_random, wall, scene.start[2])
+        if scene.site:  # nothing drives the arm in a mission, so it is strapped in its stow
+            self.plant.model.jnt_stiffness[1:] = _STRAP
+            self.plant.model.qpos_spring[7:] = robot.arm.stow
         self.servos = Servos(self.plant, arm, self.schedule)
         self.step_time = float(self.plant.model.opt.timestep)
+        self.pilot: Callable[[float], None] = lambda _: None  # is told the time
         self.autopilot: Autopilot
         if real_px4:
             assert isinstance(link, Tcp)
             self.autopilot = HilPx4(self.plant, robot, link, self.schedule, link_random)
         else:
             bad_link = BadLink(link, self.schedule, lambda: self.plant.time, link_random)
-            self.autopilot = emulated = EmulatedPx4(self.plant, robot, bad_link, self.schedule)
+            self.autopilot = emulated = EmulatedPx4(
+                self.plant, robot, bad_link, self.schedule, scene.site
+            )
             if scene.hover:
                 emulated.commander.begin_hovering()
 
@@ -87,6 +96,7 @@ class World:
             plant.run(1)
         self.servos.serve(time - plant.time)
         self.autopilot.serve(time - plant.time)
+        self.pilot(plant.time)
 
 
 def check_scene(scene: Scene, *, real_px4: bool) -> None:
@@ -95,6 +105,10 @@ def check_scene(scene: Scene, *, real_px4: bool) -> None:
         raise Error(
             "with a real PX4 the vehicle starts on the ground, and the faults are "
             f"{', '.join(PHYSICAL_FAULTS)}"
+        )
+    if scene.site and (real_px4 or not (abs(scene.site[0]) < 90 and abs(scene.site[1]) <= 180)):
+        raise Error(
+            "a site is a latitude and a longitude in degrees, and only for the emulated PX4"
         )
     if (
         not np.isfinite([*scene.start, scene.wall, scene.hover or 0]).all()

@@ -14,7 +14,18 @@ from aeroctl.flight.log_reader import FlightLog
 from aeroctl.flight.records import Event, Tick
 
 AEROCTL = [sys.executable, "-m", "aeroctl"]
-COMMANDS = ["fly", "sim", "check", "replay", "report", "evaluate", "train", "export"]
+COMMANDS = [
+    "fly",
+    "search",
+    "study",
+    "sim",
+    "check",
+    "replay",
+    "report",
+    "evaluate",
+    "train",
+    "export",
+]
 
 
 @pytest.fixture(autouse=True)

@@ -145,5 +145,5 @@ def test_our_setpoint_is_the_one_that_flew():
     )
     *_, px4 = play("a")
     px4.send(Setpoint(np.array([0, 0, 2.5]), np.zeros(3), 0.0))
-    ours = decode(px4._link.transport.other.inbox[-1])
+    ours = decode(px4.link.transport.other.inbox[-1])
     assert ours.to_dict() | {"time_boot_ms": 0} == recorded.to_dict() | {"time_boot_ms": 0}

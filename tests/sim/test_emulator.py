@@ -24,6 +24,7 @@ def answers(messages):
 def emulate(records, rig):
     # A heartbeat samples the state once a second, so it is taken when the recorded one was.
     rig.emulator._streams.pop(0, None)
+    rig.emulator._streams.pop(42, None)  # and so does MISSION_CURRENT
     start = rig.settle(0.05 if rig.time else 1).time
     rig.link.inbox.clear()
     for time, sender, frame, message in records:
@@ -32,6 +33,8 @@ def emulate(records, rig):
             rig.px4_link.inbox.append(frame)
         elif message.get_type() == "HEARTBEAT":
             rig.emulator._send_heartbeat()
+        elif message.get_type() == "MISSION_CURRENT":
+            rig.emulator._send_progress()
     rig.settle(0.02)
     return [decode(frame) for frame in rig.link.inbox]
 
@@ -62,3 +65,30 @@ def test_a_100_hz_pose_stream_is_as_uneven_as_px4s():
     ours, theirs = gaps(emulate(records, stock())), gaps(m for _, _, _, m in records)
     assert set(ours) == set(theirs) == {8000, 16000}
     assert np.mean(ours) == pytest.approx(np.mean(theirs), rel=0.02)
+
+
+def test_the_same_answers_to_missions():
+    def said(messages):
+        """The protocol's answers in order, and the states that the mission passes through."""
+        words, states = [], []
+        for m in messages:
+            match m.get_type():
+                case "MISSION_ACK":
+                    words.append(("ack", m.type))
+                case "MISSION_COUNT" | "MISSION_REQUEST_INT":
+                    words.append((m.get_type(), getattr(m, "count", None), getattr(m, "seq", None)))
+                case "MISSION_ITEM_INT":
+                    words.append((m.seq, m.frame, m.command, m.x, m.y, m.z))
+                case "COMMAND_ACK" if m.command in (224, 300):
+                    words.append((m.command, m.result))
+                case "MISSION_CURRENT":
+                    states.append((m.total, m.mission_state))
+        return [[key for key, _ in itertools.groupby(heard)] for heard in (words, states)]
+
+    rig = Rig("default-params", condition="calm", site=(47.397743, 8.545593, 488))
+    for prefix in ("d1", "d2", "d3"):
+        rig.commander.set_mode("Hold")
+        records = capture(prefix)
+        assert said(emulate(records, rig)) == said(
+            m for _, sender, _, m in records if sender == PX4
+        )

@@ -1,0 +1,142 @@
+"""Trains the search paper's policy with Stable-Baselines3."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import gymnasium
+import msgspec
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+
+from aeroctl.export.search_policy import write_search_policy
+from aeroctl.files import NonNegative, PathLike, Positive, Record
+from aeroctl.search.ppo import FORMAT_VERSION, SearchMetadata
+from aeroctl.search.state import MOVES, Floats, View, views_of
+from aeroctl.sim.search_environment import Reward, SearchGames
+
+Count = Annotated[int, msgspec.Meta(ge=1, le=10**9)]
+Share = Annotated[float, msgspec.Meta(gt=0, le=1)]
+_GAMES = 624  # played at once, so that a rollout is a whole number of the paper's batches
+
+
+class PpoSettings(Record, frozen=True):
+    """The defaults from `learning_rate` on are the paper's Table II."""
+
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
+    episodes: Count = 600_000
+    size: Annotated[int, msgspec.Meta(ge=2, le=12)] = 4
+    beta: NonNegative = 1.0
+    kinds: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = ("uniform", "sparse", "peaks")
+    reward: Reward = "stepwise"
+    view: View = "centred"
+    learning_rate: Positive = 0.00043951622909747524
+    clip_range: Share = 0.22189614603726104
+    gamma: Share = 0.9997438077898142
+    entropy: NonNegative = 0.050649945359319534
+    gae_lambda: Share = 0.8615743551574223
+    layers: Annotated[tuple[Count, ...], msgspec.Meta(min_length=1)] = (64, 64, 64, 64)
+    batch_size: Annotated[int, msgspec.Meta(ge=2)] = 624
+
+
+class Games(VecEnv):
+    """Steps every game in one NumPy call, which leaves nearly all the time to the updates."""
+
+    def __init__(self, settings: PpoSettings) -> None:
+        self._settings = settings
+        self.games = SearchGames(
+            settings.size, None, settings.beta, settings.kinds, settings.reward
+        )
+        self._random = np.random.default_rng(settings.seed)
+        self.mean_return = 0.0  # of the last games to end
+        view = gymnasium.spaces.Box(0, np.inf, self.reset().shape[1:], np.float32)
+        super().__init__(_GAMES, view, gymnasium.spaces.Discrete(len(MOVES)))
+
+    def _seen(self, states: Floats) -> Floats:
+        return views_of(states, self._settings.size, self._settings.view)
+
+    def reset(self) -> Floats:
+        self._returns = np.zeros(_GAMES)
+        return self._seen(self.games.reset(*self.games.deal(_GAMES, self._random)))
+
+    def step_async(self, actions: Any) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        states, rewards, ended = self.games.step(self._actions)
+        self._returns += rewards
+        if ended:
+            self.mean_return = float(self._returns.mean())
+        views = self.reset() if ended else self._seen(states)
+        return views, rewards.astype(np.float32), np.full(_GAMES, ended), [{}] * _GAMES
+
+    # Stable-Baselines3 asks for these, which reach the environments inside a batch. It has none.
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [None] * _GAMES
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        return [False] * _GAMES
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        raise NotImplementedError
+
+    def env_method(self, method_name: str, *arguments: Any, **named: Any) -> list[Any]:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+
+def train_ppo(settings: PpoSettings) -> Iterator[tuple[PPO, int, float]]:
+    """After each rollout and update: the model, the episodes so far, and their mean reward."""
+    torch.set_num_threads(1)  # more threads only slow a network this small
+    games = Games(settings)
+    moves = games.games.steps - 1
+    model = PPO(
+        "MlpPolicy",
+        games,
+        learning_rate=settings.learning_rate,
+        n_steps=moves,
+        batch_size=settings.batch_size,
+        gamma=settings.gamma,
+        gae_lambda=settings.gae_lambda,
+        clip_range=settings.clip_range,
+        ent_coef=settings.entropy,
+        policy_kwargs={"net_arch": list(settings.layers)},
+        seed=settings.seed,
+        device="cpu",
+    )
+    for played in range(0, settings.episodes, _GAMES):
+        model.learn(moves * _GAMES, reset_num_timesteps=False, log_interval=settings.episodes)
+        yield model, played + _GAMES, games.mean_return
+
+
+def export_ppo(
+    path: PathLike, model: PPO, settings: PpoSettings, rewards: list[tuple[int, float]]
+) -> None:
+    actor = torch.nn.Sequential(*model.policy.mlp_extractor.policy_net, model.policy.action_net)
+    layers = [
+        (layer.weight.detach().numpy(), layer.bias.detach().numpy())
+        for layer in actor
+        if isinstance(layer, torch.nn.Linear)
+    ]
+    training = msgspec.to_builtins(settings)
+    metadata = SearchMetadata(
+        FORMAT_VERSION, "search", settings.size, settings.view, rewards, training
+    )
+    write_search_policy(
+        path, layers, metadata, lambda views: actor(torch.tensor(views)).detach().numpy()
+    )
+
+
+def train_policy(settings: PpoSettings, path: PathLike) -> Iterator[tuple[int, float]]:
+    """Trains, yields the episodes so far and their reward, and writes the policy at the end."""
+    rewards = []
+    for model, played, reward in train_ppo(settings):
+        rewards.append((played, round(reward, 4)))
+        if played >= settings.episodes:
+            export_ppo(path, model, settings, rewards)
+        yield played, reward
