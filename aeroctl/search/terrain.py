@@ -111,7 +111,11 @@ def _sample(path: PathLike, frame: Frame, lattice: Lattice) -> tuple[Heights, He
             values = (values * raster.scales[0] + raster.offsets[0]) * _METRES[unit]
             return np.where((values > _LOWEST) & (values < _HIGHEST), values, np.float32("nan"))
 
-        return resampled("max"), resampled("bilinear" if pixel > lattice.cell else "min"), pixel
+        return (
+            resampled("max"),
+            resampled("bilinear" if pixel > 1.5 * lattice.cell else "min"),
+            pixel,
+        )
 
 
 def _outline(mask: NDArray[np.bool_], lattice: Lattice) -> Shape:

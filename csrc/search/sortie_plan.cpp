@@ -6,7 +6,7 @@
 namespace aeroctl::search {
 
 // Work a second, at about two thirds of what one core of a desktop computer does.
-constexpr double kBeamNodes = 1e5, kCellsLookedAt = 1.2e8;
+constexpr double kBeamNodes = 8e4, kCellsLookedAt = 9e7;
 constexpr double kBeamShare = 0.35;
 
 Sortie plan_sortie(Scene& scene, const std::vector<Sortie>& known, double seconds, uint64_t seed,

@@ -114,7 +114,8 @@ def grid(folder):
         anywhere = shares[:, 1:].reshape(-1, 4)
         print(
             f"{cell} m, {steps} steps: centre {shares[:, 0, 0].mean():.2%}, any start "
-            f"{anywhere[:, 0].mean():.2%} (worst {anywhere[:, 0].min():.1%}), longest {longest:.2f} s;",
+            f"{anywhere[:, 0].mean():.2%} (worst {anywhere[:, 0].min():.1%}), longest "
+            f"{longest:.2f} s;",
             *(
                 f"{name} {share:.1%}"
                 for name, share in zip(PATTERNS, anywhere.mean(axis=0)[1:], strict=True)
@@ -153,7 +154,8 @@ def flown(folder):
             times.append(seconds)
         print(
             f"{km} km, {turns} turns: {np.mean(ratios):.3f} times the best pattern "
-            f"({min(ratios):.3f} to {max(ratios):.3f}), at most {max(items)} items, {np.mean(times):.1f} s",
+            f"({min(ratios):.3f} to {max(ratios):.3f}), at most {max(items)} items, "
+            f"{np.mean(times):.1f} s",
             flush=True,
         )
 
