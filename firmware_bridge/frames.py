@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from aeroctl.arrays import Array
 
-_METRES_A_DEGREE = 6_371_000 * math.pi / 180  # on the sphere that PX4 takes the Earth for
+_METRES_A_DEGREE = math.radians(6_371_000)  # on the sphere that PX4 takes the Earth for
 _VECTOR = np.array([1.0, -1.0, -1.0])
 _QUATERNION = np.array([1.0, 1.0, -1.0, -1.0])
 
@@ -38,7 +38,8 @@ def rotate(quaternion: Array, vector: Array) -> Array:
 def ground_offset(origin: Sequence[float], place: Sequence[float]) -> Array:
     """Metres north and west from one latitude and longitude to another that is near it."""
     north, east = place[0] - origin[0], (place[1] - origin[1] + 180) % 360 - 180
-    return np.array([north, -east * np.cos(np.radians(origin[0]))]) * _METRES_A_DEGREE
+    west = -east * math.cos(math.radians(origin[0]))
+    return np.array([north * _METRES_A_DEGREE, west * _METRES_A_DEGREE])
 
 
 def place_at(origin: Sequence[float], offset: Array) -> tuple[float, float]:

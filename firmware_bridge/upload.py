@@ -118,9 +118,12 @@ class _Vehicle:
 
 
 def _parameter_notes(px4: Px4, mission: Mission) -> list[str]:
+    too_slow = "the flight will outlast the plan's battery"
     needs = {
         "RTL_RETURN_ALT": (mission.return_height, "m", "an emergency return could meet the ground"),
-        "MPC_XY_VEL_MAX": (mission.speed, "m/s", "the flight will outlast the plan's battery"),
+        "MPC_XY_VEL_MAX": (mission.speed, "m/s", too_slow),
+        "MPC_Z_V_AUTO_UP": (mission.climb_rate, "m/s", too_slow),
+        "MPC_Z_V_AUTO_DN": (mission.descent_rate, "m/s", too_slow),
     }
     found = px4.read_parameters([*needs, "GF_ACTION"])
     notes = [
@@ -128,6 +131,8 @@ def _parameter_notes(px4: Px4, mission: Mission) -> list[str]:
         for name, (least, unit, harm) in needs.items()
         if least is not None and found.get(name, math.inf) < least - 1e-3
     ]
+    if mission.return_crosses_no_fly:
+        notes.append("from part of this route, an emergency return would cross a no-fly area")
     if mission.fence and found.get("GF_ACTION") in (0, 1):
         notes.append("with its GF_ACTION, PX4 will not stop at the fence; set it to 2 (Hold)")
     return notes

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -41,7 +42,11 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    # A place copied from a map has a comma after its latitude.
+    words = [
+        re.sub(r"^(-?[\d.]+),$", r"\1", word) for word in (sys.argv[1:] if argv is None else argv)
+    ]
+    arguments = _parser().parse_args(words)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"aeroctl: {message}", file=sys.stderr)

@@ -31,14 +31,9 @@ _AIRCRAFT = {
 }
 
 
-def coordinate(text: str) -> float:
-    """A pair copied from a map has a comma after its first number."""
-    return float(text.rstrip(","))
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     def add_point(group: Any, name: str, meaning: str) -> None:
-        group.add_argument(name, type=coordinate, nargs=2, metavar=("LAT", "LON"), help=meaning)
+        group.add_argument(name, type=float, nargs=2, metavar=("LAT", "LON"), help=meaning)
 
     def add_files(group: Any, name: str, meaning: str) -> None:
         group.add_argument(
@@ -73,6 +68,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_files(site, "--flown", "ground already searched: GPX, or an earlier .plan")
     site.add_argument(
         "--elevation", type=Path, metavar="FILE", help="a GeoTIFF (default: flat ground)"
+    )
+    site.add_argument(
+        "--elevation-unit", choices=("m", "ft"), help="of its heights, if it does not say"
     )
     site.add_argument(
         "--ceiling", type=float, default=120.0, metavar="M", help="above the ground (default 120)"

@@ -10,8 +10,9 @@ import numpy as np
 from aeroctl.errors import SearchError
 from aeroctl.search import maps
 from aeroctl.search.aircraft import Aircraft
+from aeroctl.search.airspace import ORIGIN
 from aeroctl.search.exports import figures_of, require_unused, write_search
-from aeroctl.search.frame import WGS84, LatLon, Shape, converted, crs_of
+from aeroctl.search.frame import WGS84, Frame, LatLon, Shape, checked_place, converted, crs_of
 from aeroctl.search.map_file import Placement, is_lat_lon, read_map
 from aeroctl.search.mission import Mission
 from aeroctl.search.site import Site
@@ -28,19 +29,17 @@ def plan_and_write(
     areas = [area for path in arguments.areas for area in read_areas(path)]
     probability = _probability(arguments, areas, launch, aircraft.swath / maps.SUBCELLS_A_SWATH)
 
-    def shapes(paths: list[Path], **rule: bool) -> list[Shape]:
-        return [area.shape for path in paths for area in read_areas(path, **rule)]
-
     only_areas = not (arguments.file or arguments.last_seen) or maps.are_unweighted(areas)
     site = Site(
         launch,
-        shapes(arguments.no_fly, pins_allowed=False),
-        shapes(arguments.boundary),
+        [shape for path in arguments.no_fly for shape in _no_fly(path, launch)],
+        [area.shape for path in arguments.boundary for area in read_areas(path, weighted=False)],
         [area.shape for area in areas if only_areas],
         arguments.elevation,
         [track for path in arguments.flown for track in read_tracks(path)],
         arguments.ceiling,
         arguments.range,
+        arguments.elevation_unit,
     )
     settings = {
         name: getattr(arguments, name) for name in ("batteries", "method", "seconds", "seed")
@@ -64,6 +63,17 @@ def plan_and_write(
         "notes": search.notes,
     }
     return figures, search.sorties[0].mission
+
+
+def _no_fly(path: Path, launch: LatLon) -> list[Shape]:
+    shapes = [area.shape for area in read_areas(path, no_fly=True)]
+    distances = ORIGIN.distance(Frame(checked_place(launch, "launch point")).local(shapes))
+    if not (distances < 100_000).any():
+        raise SearchError(
+            f"{path} has nothing within 100 km of the launch point; check that longitude comes "
+            "before latitude in it, or leave it out"
+        )
+    return shapes
 
 
 def _place(point: LatLon, crs: str | None) -> LatLon:
@@ -95,7 +105,7 @@ def _probability(
         raise SearchError(
             "say where the target may be: a map, --last-seen with --radius, or --areas"
         )
-    return probability.weighted(areas) if areas else probability
+    return probability.weighted(areas, launch, cell) if areas else probability
 
 
 def describe(figures: dict[str, Any]) -> str:

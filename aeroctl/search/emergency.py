@@ -8,8 +8,8 @@ import numpy as np
 import shapely
 
 from aeroctl.arrays import Array
+from aeroctl.search.ground import Ground
 from aeroctl.search.mission import FIRST_WAYPOINT
-from aeroctl.search.site import Ground
 
 _SPACING = 10.0  # m between the places tried
 

@@ -1,6 +1,7 @@
 """A site's frame: metres east and north of the launch point, whatever the inputs were given in."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,9 @@ from aeroctl.arrays import Array
 from aeroctl.errors import SearchError
 
 WGS84 = pyproj.CRS("EPSG:4326")
+
+LONGEST_EDGE = 2000.0  # m: straight to 0.1 m or so in any projection
+_NEARBY = 5.0  # degrees
 
 LatLon = tuple[float, float]  # degrees
 Shape = Any  # of shapely
@@ -52,12 +56,27 @@ class Frame:
 
     def __init__(self, origin: LatLon) -> None:
         latitude, longitude = (round(degrees, 5) for degrees in origin)
+        self._origin = latitude, longitude
         self.crs = pyproj.CRS(proj="aeqd", lat_0=latitude, lon_0=longitude, datum="WGS84")
 
-    def local(self, shapes: Any) -> Any:
-        """Polygons, from longitude and latitude."""
-        moved = shapely.transform(shapes, lambda points: converted(points, WGS84, self.crs))
-        rounded = shapely.set_precision(shapely.make_valid(moved, method="structure"), 1.0)
+    def nearby(self, shapes: Sequence[Shape], crs: pyproj.CRS) -> Any:
+        """The parts of polygons that lie within 500 km or so, from longitude and latitude.
+
+        Their edges are straight in those, so a long one gets more points before it is bent.
+        """
+        latitude, longitude = self._origin
+        half_width = min(_NEARBY / math.cos(math.radians(latitude)), 170)
+        windows = [
+            shapely.box(at - half_width, latitude - _NEARBY, at + half_width, latitude + _NEARBY)
+            for at in (longitude - 360, longitude, longitude + 360)
+        ]
+        parts = shapely.intersection(np.array(shapes, object), shapely.MultiPolygon(windows))
+        dense = shapely.segmentize(parts, LONGEST_EDGE / 111_000)
+        moved = shapely.transform(dense, lambda points: converted(points, WGS84, crs))
+        return shapely.make_valid(moved, method="structure", keep_collapsed=False)
+
+    def local(self, shapes: Sequence[Shape]) -> Any:
+        rounded = shapely.set_precision(self.nearby(shapes, self.crs), 1.0)
         return shapely.set_precision(rounded, 0)  # or all that is made from them is rounded too
 
     def points(self, places: Array) -> Array:
@@ -66,6 +85,16 @@ class Frame:
     def places(self, points: Array) -> Array:
         """Latitudes and longitudes, rounded as MAVLink carries them."""
         return converted(points, self.crs, WGS84)[:, ::-1].round(7)
+
+
+def cell_side(frame: Frame, at: Array, crs: pyproj.CRS, transform: Affine) -> float:
+    """m, of a square as large as a raster's cell at this point of the frame."""
+    near = converted(at + np.eye(3, 2), frame.crs, crs)
+    steps = near[:2] - near[2]
+    if crs.is_geographic:
+        steps = (steps + 180) % 360 - 180
+    with np.errstate(all="ignore"):
+        return float(np.sqrt(abs(transform.determinant / np.linalg.det(steps))))
 
 
 @dataclass(frozen=True)

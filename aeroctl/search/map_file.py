@@ -112,6 +112,12 @@ def _read_table(path: PathLike) -> Array:
                 break  # and is refused below
     except csv.Error as error:
         raise SearchError(f"it is not a table ({error}); save it as CSV") from error
+    if len(rows) > 12 and len(rows[0]) == 3:
+        raise SearchError(
+            "it looks like a list of places with a value each; a map is a grid with a number "
+            "for each "
+            "cell. If it is one, save it as .npy"
+        )
     return np.array(rows)
 
 

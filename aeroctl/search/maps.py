@@ -1,6 +1,7 @@
 """Probability maps that know where on Earth they lie."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +15,7 @@ from rasterio import features, warp
 
 from aeroctl.arrays import Array
 from aeroctl.errors import SearchError
-from aeroctl.search.frame import WGS84, Frame, LatLon, Lattice, Shape, checked_place, converted
+from aeroctl.search.frame import Frame, LatLon, Lattice, Shape, cell_side, checked_place, converted
 from aeroctl.search.objective import checked_map, normalised
 
 MAX_SUBCELLS = 9e6  # a square of 15 km at 5 m
@@ -55,8 +56,7 @@ class ProbabilityMap:
         """The probability in each of the lattice's cells."""
         west, south, east, north = lattice.bounds
         middle = np.array([west + east, south + north]) / 2
-        corners = converted(middle + lattice.cell * np.eye(3, 2), frame.crs, self.crs)
-        area = abs(np.linalg.det(corners[:2] - corners[2]) / self.transform.determinant)
+        area = (lattice.cell / self._cell_side(frame, middle)) ** 2
         sampled = np.zeros(lattice.shape, np.float32)
         _average(
             self.values * area, self.crs, self.transform, sampled, frame.crs, lattice.transform
@@ -70,38 +70,55 @@ class ProbabilityMap:
         result keeps its scale, so it sums to the chance that the target is still missing."""
         share = np.zeros(self.values.shape, np.float32)
         # Without a border, a map cell that reaches past the lattice would count as all inside.
-        border = math.ceil(
-            math.sqrt(self.outline(frame).area / np.count_nonzero(self.values)) / lattice.cell
-        )
-        border = min(border + 1, 200)
+        side = self._cell_side(frame, np.array(lattice.corner))
+        border = min(math.ceil(1.5 * side / lattice.cell) + 1, 200)
         moved = lattice.transform @ Affine.translation(-border, -border)
         _average(np.pad(seen, border), frame.crs, moved, share, self.crs, self.transform)
         return replace(self, values=self.values * (1 - share.clip(0, 1)))
 
-    def weighted(self, areas: Sequence[Area]) -> "ProbabilityMap":
-        """Other ground has the weight 1 or, if no area has a weight, is left out."""
-        shapes = shapely.transform(
-            [area.shape for area in areas], lambda points: converted(points, WGS84, self.crs)
-        )
-        return self._burnt(shapes, areas, 0.0 if are_unweighted(areas) else 1.0)
+    def weighted(
+        self, areas: Sequence[Area], launch: LatLon, cell: float = 5.0
+    ) -> "ProbabilityMap":
+        """Other ground has the weight 1 or, if no area has a weight, is left out. The map's cells
+        are split towards `cell` m, so that an area narrower than they are still counts."""
+        frame = Frame(checked_place(launch, "launch point"))
+        most = math.isqrt(int(MAX_SUBCELLS / self.values.size))
+        split = max(min(round(self._cell_side(frame, np.zeros(2)) / cell), most), 1)
+        values = np.repeat(np.repeat(self.values, split, axis=0), split, axis=1)
+        finer = ProbabilityMap(values, self.crs, self.transform @ Affine.scale(1 / split))
+        shapes = frame.nearby([area.shape for area in areas], self.crs)
+        return finer._burnt(shapes, areas, 0.0 if are_unweighted(areas) else 1.0)
+
+    def _cell_side(self, frame: Frame, at: Array) -> float:
+        side = cell_side(frame, at, self.crs, self.transform)
+        if not 0 < side < math.inf:
+            raise SearchError("the map lies far from the launch point; check where both are")
+        return side
 
     def _burnt(self, shapes: Any, areas: Sequence[Area], elsewhere: float) -> "ProbabilityMap":
         """Where areas overlap, the smaller one's weight holds."""
         weights = [1.0 if area.weight is None else area.weight for area in areas]
-        order = np.argsort(-shapely.area(shapes), kind="stable")
-        factors = features.rasterize(
-            [(shapes[k], weights[k]) for k in order if not shapes[k].is_empty],
-            self.values.shape,
-            fill=np.nan,
-            transform=self.transform,
-            dtype="float64",
-        )
-        if np.isnan(factors).all():
+        order = [k for k in np.argsort(-shapely.area(shapes), kind="stable") if shapes[k].area]
+        numbers = np.zeros(self.values.shape, np.int32)
+        if order:
+            features.rasterize(
+                [(shapes[k], k + 1) for k in order], out=numbers, transform=self.transform
+            )
+        idle = np.setdiff1d(np.arange(1, len(areas) + 1), numbers[self.values > 0])
+        if len(idle) == len(areas):
             raise SearchError(
-                "no area covers a cell of the map; check where they lie, and their size"
+                "no area lies where the target may be; check that longitude comes before "
+                "latitude in their file"
+            )
+        if len(idle):
+            warnings.warn(
+                f"{len(idle)} area(s), first number {idle[0]}, count for nothing: they are off "
+                "the map, "
+                "past the radius, or under other areas",
+                stacklevel=3,
             )
         return self.of(
-            self.values * np.nan_to_num(factors, nan=elsewhere), self.crs, self.transform
+            self.values * np.array([elsewhere, *weights])[numbers], self.crs, self.transform
         )
 
 
@@ -139,7 +156,10 @@ def from_areas(areas: Sequence[Area], launch: LatLon, cell: float = 5.0) -> Prob
     frame = Frame(checked_place(launch, "launch point"))
     shapes = frame.local([area.shape for area in areas])
     if not shapely.area(shapes).sum():
-        raise SearchError("the areas cover no ground; draw them a metre wide or more")
+        raise SearchError(
+            "no area lies near the launch point; check that longitude comes before latitude "
+            "in their file"
+        )
     lattice = Lattice.over(shapely.total_bounds(shapes), cell, MAX_SUBCELLS)
     even = ProbabilityMap(np.ones(lattice.shape), frame.crs, lattice.transform)
     return even._burnt(shapes, areas, 0.0)

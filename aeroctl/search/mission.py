@@ -54,6 +54,9 @@ class Mission:
     speed: float = 5.0  # m/s
     swath: float | None = None  # m that the camera sees across
     return_height: float | None = None  # m above home that a straight way home needs
+    return_crosses_no_fly: bool = False  # from some part of the route
+    climb_rate: float | None = None  # m/s, as its battery was reckoned
+    descent_rate: float | None = None
 
     @property
     def places(self) -> Array:

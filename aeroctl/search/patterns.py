@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
 from aeroctl.arrays import Array
 from aeroctl.search import grid_patterns
 from aeroctl.search.frame import Lattice, Shape
-from aeroctl.search.site import Ground
+from aeroctl.search.ground import Ground
 
 _ANGLES = 12  # of a lawnmower's rows, in half a turn
 
@@ -27,7 +28,7 @@ class Patterns:
         rows, columns = (np.arange(0, count, side) for count in fine.shape)
         self._squares = np.add.reduceat(np.add.reduceat(left, rows), columns, axis=1).astype(float)
         self._lattice = Lattice(fine.corner, side * fine.cell, len(columns), len(rows))
-        self._support = _hull(left > 0, fine)
+        self._support, self._centres = _hull(left > 0, fine), self._find_centres()
 
     def lawnmower(self) -> Array:
         """Over all of the probability, or over a box that the battery can cover."""
@@ -46,7 +47,7 @@ class Patterns:
                 )
                 regions = [support] * (support.area < 2 * area)
                 for centre, (share, aspect) in itertools.product(
-                    self._centres() * (support.area > area / 2), ((0.5, 1), (0.8, 1), (0.8, 2.5))
+                    self._centres * (support.area > area / 2), ((0.5, 1), (0.8, 1), (0.8, 2.5))
                 ):
                     half = np.sqrt(share * area * np.array([aspect, 1 / aspect])) / 2
                     half[1] = max(round(2 * half[1] / self._swath), 1) * self._swath / 2
@@ -61,15 +62,23 @@ class Patterns:
     def spiral(self) -> Array:
         """Outwards from the launch point or the likeliest ground, as round as waypoints allow."""
 
+        starts = [
+            (centre, first)
+            for centre in self._centres
+            for first in sorted({0, self._first_turn(centre)})
+        ]
+
         def candidates() -> Iterator[Array]:
-            for centre, sides, way in itertools.product(self._centres(), (8, 12, 18, 30), (1, -1)):
+            for (centre, first), sides, way in itertools.product(starts, (8, 12, 18, 30), (1, -1)):
                 pitch = self._swath / math.cos(math.pi / sides)
                 farthest = np.linalg.norm(
                     shapely.get_coordinates(self._support) - centre, axis=1
                 ).max()
-                turns = min(farthest / self._swath + 1, self._length / self._swath, 1000)
+                turns = min(self._length / self._swath, 1000)
                 # Close in, a turn is too short for so many waypoints.
-                steps = np.r_[0 : sides : sides // 4, sides : math.ceil(turns * sides) + 1] / sides
+                last = math.ceil(min(first + turns, farthest / self._swath + 1) * sides)
+                steps = np.r_[0 : sides : sides // 4, sides : last + 1] / sides
+                steps = steps[steps >= first]
                 yield centre + pitch * steps[:, None] * np.column_stack(
                     [np.cos(2 * np.pi * steps), way * np.sin(2 * np.pi * steps)]
                 )
@@ -86,16 +95,28 @@ class Patterns:
         )
         return self._best(iter([shapely.get_coordinates(path), self._ground.scene.greedy()]))
 
-    def _centres(self) -> list[Array]:
-        """The launch point, and the middle of as much of the best ground as a sortie can see."""
+    def _find_centres(self) -> list[Array]:
+        """The launch point; the middle of as much of the best ground as a sortie can see; and that
+        of the best box of that size."""
         count = min(math.ceil(self._length / self._lattice.cell), self._squares.size)
         weights = self._squares * (
             self._squares >= np.partition(self._squares, -count, None)[-count]
         )
-        cell = [
-            weights.sum(axis=1 - axis) @ np.arange(size) for axis, size in enumerate(weights.shape)
-        ]
-        return [np.zeros(2), self._lattice.centres(np.array(cell) / weights.sum())]
+        boxes = ndimage.uniform_filter(self._squares, math.isqrt(count) | 1, mode="constant")
+        cells = [ndimage.center_of_mass(weights), np.unravel_index(boxes.argmax(), boxes.shape)]
+        return [np.zeros(2), *self._lattice.centres(np.array(cells, float))]
+
+    def _first_turn(self, centre: Array) -> int:
+        """The first ring that is nearly as likely as any: those within have been searched."""
+        cells = np.moveaxis(np.indices(self._squares.shape, float), 0, -1)
+        rings = (
+            (np.linalg.norm(self._lattice.centres(cells) - centre, axis=-1) / self._swath)
+            .round()
+            .astype(int)
+            .ravel()
+        )
+        means = np.bincount(rings, self._squares.ravel()) / np.maximum(np.bincount(rings), 1)
+        return int(np.argmax(means >= 0.8 * means.max()))
 
     def _rows(self, region: Shape) -> Iterator[Array]:
         """Along x, evenly spaced and at most a swath apart, from each of the four corners."""

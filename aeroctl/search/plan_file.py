@@ -69,6 +69,9 @@ class _Own(msgspec.Struct):
     format_version: Literal[1] = 1
     swath_m: Positive | None = None
     return_height_m: Real | None = None
+    return_crosses_no_fly: bool = False
+    climb_rate_m_s: Positive | None = None
+    descent_rate_m_s: Positive | None = None
 
 
 class _Plan(_Table):
@@ -107,8 +110,7 @@ def read_plan(path: PathLike) -> Mission:
         tuple(fence),
         tuple(rally),
         plan.mission.hover_speed,
-        plan.aeroctl.swath_m,
-        plan.aeroctl.return_height_m,
+        *msgspec.structs.astuple(plan.aeroctl)[1:],
     )
 
 
@@ -161,7 +163,14 @@ def write_plan(path: PathLike, mission: Mission) -> None:
             "version": 2,
             "points": [(item.latitude, item.longitude, item.altitude) for item in mission.rally],
         },
-        "aeroctl": _Own(swath_m=mission.swath, return_height_m=mission.return_height),
+        "aeroctl": _Own(
+            1,
+            mission.swath,
+            mission.return_height,
+            mission.return_crosses_no_fly,
+            mission.climb_rate,
+            mission.descent_rate,
+        ),
     }
     write_atomically(path, msgspec.json.format(msgspec.json.encode(plan)) + b"\n")
 

@@ -1,24 +1,11 @@
-"""A search's site, and its making ready for the planner."""
+"""Where a search takes place, and its limits."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-import shapely
-from rasterio import features
-
-from aeroctl import _core
 from aeroctl.arrays import Array
-from aeroctl.errors import SearchError
 from aeroctl.files import PathLike
-from aeroctl.search.aircraft import Aircraft
-from aeroctl.search.airspace import MARGIN, ORIGIN, lay_out
-from aeroctl.search.frame import Frame, LatLon, Lattice, Shape, checked_place
-from aeroctl.search.maps import MAX_SUBCELLS, SUBCELLS_A_SWATH, ProbabilityMap
-from aeroctl.search.terrain import Terrain, read_terrain
-
-_ROOM = 100.0  # m round the probability, to turn in and to pass no-fly areas
+from aeroctl.search.frame import LatLon, Shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,158 +23,9 @@ class Site:
     launch: LatLon
     no_fly: Sequence[Shape] = ()
     boundary: Sequence[Shape] = ()  # the fence; the route keeps a margin inside it
-    sector: Sequence[Shape] = ()  # the route may reach its edge; see `Ground`
+    sector: Sequence[Shape] = ()  # holds the route, if it is one piece round the launch point
     elevation: PathLike | None = None  # a GeoTIFF; without one the ground is flat
     flown: Sequence[Track] = ()
     ceiling: float = 120.0  # m above the ground
     max_range: float | None = None  # m from the launch point
-
-
-class Ground:
-    """A site in its own frame, with the kernel's scene of it.
-
-    A `sector` binds the route only if it is all one piece and holds the launch point.
-    """
-
-    def __init__(self, probability: ProbabilityMap, site: Site, aircraft: Aircraft) -> None:
-        _check_limits(site, aircraft)
-        self.site, self.aircraft, self.notes = site, aircraft, list[str]()
-        self.frame = Frame(checked_place(site.launch, "launch point"))
-        self.no_fly = self._local(site.no_fly)
-        reach = min(
-            self._search_seconds(aircraft.height) * aircraft.speed / 2, site.max_range or math.inf
-        )
-        self.lattice = self._lay_lattice(probability, reach)
-        outer, avoided = self._limits(reach)
-        self.terrain = Terrain()
-        if site.elevation is None:
-            self.notes.append("no elevation was given, so the ground is taken to be flat")
-        else:
-            bounds = outer.intersection(_square(reach + _ROOM)).bounds
-            self.terrain = read_terrain(
-                site.elevation, self.frame, bounds, aircraft.height, site.ceiling
-            )
-        self.prior = probability.on(self.frame, self.lattice)
-        self.airspace = lay_out(outer, self.no_fly, avoided.union(self._bad_terrain()))
-        if not self.airspace.fence_is_whole:
-            self.notes.append(
-                "PX4 cannot store all of the limits, so its fence is looser; the route obeys "
-                "them all"
-            )
-        self.cruise = aircraft.height + self.terrain.tolerance  # m above the terrain's envelope
-        in_view = self.prior * self._covered(self.airspace.free.buffer(aircraft.swath))
-        limits = self.airspace.rings(), self.airspace.corners()
-        relief = self.terrain.lattice, self.terrain.envelope, self.terrain.tolerance
-        self.scene = _core.Scene(self.lattice, in_view, aircraft, *limits, *relief)
-        self.seconds = self._search_seconds(
-            self.cruise + self.scene.profile(np.zeros((1, 2)))[0][2]
-        )
-
-    def _local(self, shapes: Sequence[Shape]) -> Shape:
-        return (
-            shapely.union_all(self.frame.local(list(shapes))) if len(shapes) else shapely.Polygon()
-        )
-
-    def _search_seconds(self, launch_height: float) -> float:
-        aircraft = self.aircraft
-        spent = aircraft.seconds_up_and_down(launch_height)
-        if spent >= aircraft.usable_seconds:
-            raise SearchError(
-                f"the battery is too small: it has {aircraft.usable_seconds:.0f} s above its "
-                "reserve, "
-                f"and going up to {launch_height:.0f} m and down again takes {spent:.0f} s; "
-                "give more "
-                "minutes or a lower height"
-            )
-        return aircraft.usable_seconds - spent
-
-    def _lay_lattice(self, probability: ProbabilityMap, reach: float) -> Lattice:
-        swath, outline = self.aircraft.swath, probability.outline(self.frame)
-        if (distance := outline.distance(ORIGIN)) >= reach + swath / 2:
-            remedy = "a greater range" if reach == self.site.max_range else "a larger battery"
-            raise SearchError(
-                f"the search begins {distance / 1000:,.2f} km from the launch point, and a sortie "
-                f"reaches {reach / 1000:,.2f} km; check that latitude comes before longitude, "
-                "launch "
-                f"nearer, or give {remedy}"
-            )
-        bounds = outline.intersection(_square(reach + swath)).bounds
-        lattice = Lattice.over(bounds, swath / SUBCELLS_A_SWATH, MAX_SUBCELLS)
-        if lattice.cell > swath / 4:
-            raise SearchError(
-                f"the ground within reach is too large for a swath of {swath:.1f} m; give a range "
-                f"of up to {math.sqrt(MAX_SUBCELLS) * swath / 8.1:.0f} m, or fly higher"
-            )
-        return lattice
-
-    def _limits(self, reach: float) -> tuple[Shape, Shape]:
-        """The fence's outline, and what the route avoids inside it."""
-        site, needed = self.site, MARGIN + 2
-        if self.no_fly.distance(ORIGIN) < needed:
-            where = "in" if self.no_fly.intersects(ORIGIN) else f"within {needed:g} m of"
-            raise SearchError(f"the launch point is {where} a no-fly area; launch from elsewhere")
-        wanted = shapely.box(*self.lattice.bounds).union(ORIGIN).envelope.buffer(_ROOM).envelope
-        obstacles = shapely.get_parts(self.no_fly)
-        in_the_way = shapely.union_all(obstacles[shapely.intersects(obstacles, wanted)])
-        detours = in_the_way.intersection(_square(reach)).envelope.buffer(_ROOM)
-        outer, avoided = wanted.union(detours).envelope, shapely.Polygon()
-        if len(site.boundary):
-            outer = self._local(site.boundary)
-            if not outer.buffer(-needed).contains(ORIGIN):
-                raise SearchError(
-                    f"the launch point is not {needed:g} m or more inside the boundary; move either"
-                )
-        sector = self._local(site.sector)
-        if sector.geom_type == "Polygon" and sector.distance(ORIGIN) < 3:
-            # Less the metre that it was rounded by, but with a way in from a launch at its edge.
-            inside = sector.buffer(-1, join_style="mitre")
-            avoided = outer.difference(
-                inside if inside.contains(_square(1)) else inside | _square(5)
-            )
-        elif len(site.sector):
-            self.notes.append(
-                "the route may leave the areas, as they are not one piece round the launch point"
-            )
-        if site.max_range is not None:
-            outer = outer.intersection(ORIGIN.buffer(site.max_range, quad_segs=6))
-        return outer, avoided
-
-    def _bad_terrain(self) -> Shape:
-        reasons = {
-            "has no elevation": (self.terrain.unknown, "give a raster that covers it"),
-            "is too steep to keep both the height and the ceiling": (
-                self.terrain.too_steep,
-                "fly lower",
-            ),
-        }
-        for reason, (shape, remedy) in reasons.items():
-            if shape.distance(ORIGIN) < MARGIN + 2:
-                raise SearchError(f"the ground by the launch point {reason}; {remedy}, or move")
-            if (share := (self.prior * self._covered(shape)).sum()) > 0.0005:
-                self.notes.append(
-                    f"{share:.1%} of the probability is on ground that {reason}, and the route "
-                    f"keeps off it; {remedy}"
-                )
-        return self.terrain.unknown.buffer(MARGIN, join_style="mitre").union(self.terrain.too_steep)
-
-    def _covered(self, shape: Shape) -> Array:
-        if shape.is_empty:
-            return np.zeros(self.lattice.shape)
-        covered: Array = features.rasterize(
-            [shape], self.lattice.shape, transform=self.lattice.transform, dtype="uint8"
-        )
-        return covered
-
-
-def _square(half_side: float) -> Shape:
-    return shapely.box(-half_side, -half_side, half_side, half_side)
-
-
-def _check_limits(site: Site, aircraft: Aircraft) -> None:
-    if not aircraft.height <= site.ceiling:
-        raise SearchError(
-            f"a height of {aircraft.height:g} m is over the ceiling of {site.ceiling:g} m; fly "
-            "lower"
-        )
-    if site.max_range is not None and not 2 * MARGIN <= site.max_range <= 1e6:
-        raise SearchError(f"the range is {site.max_range:g} m; give {2 * MARGIN:g} m to 1,000 km")
+    elevation_unit: str | None = None  # "m" or "ft", if the raster does not say

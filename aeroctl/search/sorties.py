@@ -11,13 +11,14 @@ from aeroctl.search import mission as mav
 from aeroctl.search.aircraft import Aircraft
 from aeroctl.search.emergency import EmergencyReturn, emergency_return
 from aeroctl.search.grid import check_effort
+from aeroctl.search.ground import Ground
 from aeroctl.search.maps import ProbabilityMap
 from aeroctl.search.patterns import Patterns
-from aeroctl.search.site import Ground, Site
+from aeroctl.search.site import Site
 
 PATTERNS = ("lawnmower", "spiral", "greedy")
 MAX_BATTERIES = 50
-_NOT_WORTH_A_BATTERY = 0.002  # of what the sorties before have found
+_NOT_WORTH_A_BATTERY = 0.01  # of what the first sortie finds
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,9 @@ def plan_search(
     ]
     notes = ground.notes.copy()
     if len(sorties) < batteries:
-        notes.append(f"{len(sorties)} of the {batteries} batteries see all that is worth flying")
+        notes.append(
+            f"{len(sorties)} of the {batteries} batteries see nearly all that can be reached"
+        )
     if any(sortie.emergency.over_unknown_ground for sortie in sorties):
         notes.append(
             "an emergency return could cross ground that has no elevation, and need more height"
@@ -129,7 +132,7 @@ class _Planner:
             scene.limit(ground.seconds, horizon, ground.aircraft.max_items - mav.OTHER_ITEMS)
             route = self._route(method, {} if routes else self._first_routes)
             seconds, its_saved, curve = scene.fly(route)
-            if not seconds or curve.sum() <= _NOT_WORTH_A_BATTERY * sum(c.sum() for c in curves):
+            if not seconds or curve.sum() <= _NOT_WORTH_A_BATTERY * np.sum(curves[:1]):
                 break
             routes.append(route)
             durations.append(seconds)
@@ -170,6 +173,9 @@ def _sortie(ground: Ground, route: Array, seconds: float, curve: Array) -> Sorti
         speed=aircraft.speed,
         swath=round(aircraft.swath, 2),
         return_height=emergency.height,
+        return_crosses_no_fly=bool(emergency.items_over_no_fly),
+        climb_rate=aircraft.climb_rate,
+        descent_rate=aircraft.descent_rate,
     )
     whole_time = seconds + aircraft.usable_seconds - ground.seconds
     return Sortie(mission, waypoints, whole_time, float(curve.sum()), emergency)

@@ -13,7 +13,7 @@ from scipy import ndimage
 from aeroctl.arrays import Array
 from aeroctl.errors import SearchError
 from aeroctl.files import PathLike
-from aeroctl.search.frame import Frame, Lattice, Shape, converted, crs_of
+from aeroctl.search.frame import Frame, Lattice, Shape, cell_side, crs_of
 from aeroctl.search.raster_file import open_raster
 
 Heights = NDArray[np.float32]
@@ -49,7 +49,12 @@ class Terrain:
 
 
 def read_terrain(
-    path: PathLike, frame: Frame, bounds: tuple[float, ...], height: float, ceiling: float
+    path: PathLike,
+    unit: str | None,
+    frame: Frame,
+    bounds: tuple[float, ...],
+    height: float,
+    ceiling: float,
 ) -> Terrain:
     headroom = ceiling - height
     if headroom < 10:
@@ -58,7 +63,7 @@ def read_terrain(
             f"{ceiling:g} m; fly 10 m or more below it"
         )
     lattice = Lattice.over(bounds, _CELL, _MAX_CELLS)
-    highest, lowest, pixel = _sample(path, frame, lattice)
+    highest, lowest, pixel = _sample(path, unit, frame, lattice)
     unknown = np.isnan(highest + lowest)
     launch = lattice.cells(np.zeros(2))
     if unknown[launch]:
@@ -83,7 +88,9 @@ def read_terrain(
     return Terrain(lattice, envelope, tolerance, level, *barred)
 
 
-def _sample(path: PathLike, frame: Frame, lattice: Lattice) -> tuple[Heights, Heights, float]:
+def _sample(
+    path: PathLike, unit: str | None, frame: Frame, lattice: Lattice
+) -> tuple[Heights, Heights, float]:
     """Each cell's highest and lowest ground, NaN where unknown; and the raster's own cell, m."""
     with open_raster(path) as raster:
         if raster.crs is None or raster.transform.is_identity:
@@ -92,11 +99,24 @@ def _sample(path: PathLike, frame: Frame, lattice: Lattice) -> tuple[Heights, He
             )
         crs = crs_of(raster.crs.to_wkt())
         vertical = [axis.unit_name for axis in crs.axis_info if axis.direction == "up"]
-        unit = (raster.units[0] or "".join(vertical)).lower()
-        if unit not in _METRES:
-            raise SearchError(f"{path} has heights in {unit!r}; save them in metres")
-        near = converted(np.eye(3, 2), frame.crs, crs)
-        pixel = math.sqrt(abs(raster.transform.determinant / np.linalg.det(near[:2] - near[2])))
+        stated = (raster.units[0] or "".join(vertical)).lower()
+        if (
+            not (unit or stated)
+            and crs.is_projected
+            and crs.axis_info[0].unit_conversion_factor != 1
+        ):
+            raise SearchError(
+                f"{path} is laid out in feet, and does not say whether its heights are too; give "
+                "--elevation-unit m or ft"
+            )
+        if (unit or stated) not in _METRES:
+            raise SearchError(
+                f"{path} has heights in {unit or stated!r}; give --elevation-unit m or ft"
+            )
+        metres, pixel = (
+            _METRES[unit or stated],
+            cell_side(frame, np.zeros(2), crs, raster.transform),
+        )
 
         def resampled(how: str) -> Heights:
             values = np.full(lattice.shape, np.nan, np.float32)
@@ -108,7 +128,7 @@ def _sample(path: PathLike, frame: Frame, lattice: Lattice) -> tuple[Heights, He
                 dst_nodata=np.nan,
                 resampling=warp.Resampling[how],
             )
-            values = (values * raster.scales[0] + raster.offsets[0]) * _METRES[unit]
+            values = (values * raster.scales[0] + raster.offsets[0]) * metres
             return np.where((values > _LOWEST) & (values < _HIGHEST), values, np.float32("nan"))
 
         return (

@@ -16,7 +16,7 @@ import shapely
 
 from aeroctl.errors import SearchError
 from aeroctl.files import PathLike, read_bytes, read_text
-from aeroctl.search.frame import WGS84, Shape, converted, crs_of
+from aeroctl.search.frame import LONGEST_EDGE, WGS84, Frame, Shape, checked_place, converted, crs_of
 from aeroctl.search.maps import Area
 from aeroctl.search.plan_file import read_plan
 from aeroctl.search.site import Track
@@ -31,10 +31,11 @@ _MALFORMED = (
 )  # fmt: skip
 
 
-def read_areas(path: PathLike, *, pins_allowed: bool = True) -> list[Area]:
+def read_areas(path: PathLike, *, no_fly: bool = False, weighted: bool = True) -> list[Area]:
     """Each polygon or closed line, with its `weight` if the file gives one to all.
 
-    A point marks nothing out, so it is passed over or, unless `pins_allowed`, refused.
+    A point with a `radius` in metres is a circle. Any other marks nothing out, so it is passed over
+    or, in a `no_fly` file, refused.
     """
     suffix = Path(path).suffix.lower()
     kind = "KML" if suffix in (".kml", ".kmz") else "GeoJSON"
@@ -47,8 +48,13 @@ def read_areas(path: PathLike, *, pins_allowed: bool = True) -> list[Area]:
     areas = []
     for number, (shape, properties) in enumerate(features, 1):
         where = f"{path}: feature {number}"
-        if polygons := list(_polygons(shape, where, pins_allowed)):
-            areas.append(Area(shapely.union_all(polygons), _weight(properties, where)))
+        if shape.geom_type == "Point" and (radius := _number(properties, "radius", where)):
+            shape = _circle(shape, radius, where)
+        if polygons := list(_polygons(shape, where, not no_fly)):
+            weight = _number(properties, "weight", where) if weighted and not no_fly else None
+            areas.append(Area(shapely.union_all(polygons), weight))
+        elif no_fly:
+            raise SearchError(f"{where} has no shape that aeroctl reads; draw it as a polygon")
     if not areas:
         raise SearchError(f"{path} has no polygon; draw each area as one")
     if len({area.weight is None for area in areas}) > 1:
@@ -69,25 +75,40 @@ def _polygons(shape: Shape, where: str, pins_allowed: bool) -> Iterator[Shape]:
     if shape.geom_type != "Polygon" and (len(points) < 4 or not shape.is_closed):
         raise SearchError(f"{where} is a point or an open line; draw a polygon round it")
     whole = shape if shape.geom_type == "Polygon" else shapely.Polygon(points)
-    valid = shapely.make_valid(whole, method="structure", keep_collapsed=False)
+    valid = shapely.make_valid(_unwrapped(whole), method="structure", keep_collapsed=False)
     if not valid.area:
         raise SearchError(f"{where} has no area; draw it again")
     yield valid
 
 
-def _weight(properties: dict[str, Any], where: str) -> float | None:
-    given = next(
-        (value for key, value in properties.items() if key.strip().lower() == "weight"), None
-    )
+def _circle(centre: Shape, radius: float, where: str) -> Shape:
+    """A polygon just round it."""
+    frame = Frame(checked_place((centre.y, centre.x), f"centre in {where}"))
+    ring = shapely.Point(0, 0).buffer(radius / math.cos(math.pi / 32), quad_segs=8)
+    return shapely.transform(ring, lambda points: converted(points, frame.crs, WGS84))
+
+
+def _unwrapped(polygon: Shape) -> Shape:
+    """An edge goes the short way round the Earth, even across 180 degrees."""
+    jumps = np.abs(np.diff(shapely.get_coordinates(polygon.exterior)[:, 0]))
+    if not ((jumps > 180) & (jumps < 360)).any():
+        return polygon
+    return shapely.transform(polygon, lambda points: points + np.outer(points[:, 0] < 0, (360, 0)))
+
+
+def _number(properties: dict[str, Any], name: str, where: str) -> float | None:
+    given = next((value for key, value in properties.items() if key.strip().lower() == name), None)
     if given in (None, ""):
         return None
     try:
-        weight = float(str(given).replace(",", "."))
+        number = float(str(given).replace(",", "."))
     except ValueError:
-        weight = math.nan
-    if not 0 <= weight < 1e30:
-        raise SearchError(f"{where} has the weight {str(given)[:20]!r}; give a number of 0 or more")
-    return weight
+        number = math.nan
+    if not 0 <= number < 1e30 or re.fullmatch(r"[1-9]\d{0,2},\d{3}", str(given)):
+        raise SearchError(
+            f"{where} has the {name} {str(given)[:20]!r}; give a plain number of 0 or more"
+        )
+    return number
 
 
 def _geojson_features(path: PathLike) -> Iterator[Feature]:
@@ -98,6 +119,8 @@ def _geojson_features(path: PathLike) -> Iterator[Feature]:
     features = [f if f["type"] == "Feature" else {"geometry": f} for f in features]
     features = [feature for feature in features if feature["geometry"]]
     shapes = [shapely.geometry.shape(feature["geometry"]) for feature in features]
+    if crs.is_projected:
+        shapes = shapely.segmentize(shapes, LONGEST_EDGE)
     moved = shapely.transform(shapes, lambda points: converted(points, crs, WGS84))
     yield from zip(moved, (dict(f.get("properties") or {}) for f in features), strict=True)
 
@@ -106,7 +129,8 @@ def _kml_features(path: PathLike) -> Iterator[Feature]:
     content = read_bytes(path, MAX_VECTOR_BYTES)
     if Path(path).suffix.lower() == ".kmz":
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            name = [name for name in archive.namelist() if name.lower().endswith(".kml")][0]  # noqa: RUF015
+            names = [name for name in archive.namelist() if name.lower().endswith(".kml")]
+            name = min(names, key=lambda name: (name != "doc.kml", name.count("/")))
             content = archive.open(name).read(MAX_VECTOR_BYTES)
     root = ElementTree.fromstring(content)
     if root.find(".//{*}NetworkLink") is not None:
@@ -119,6 +143,7 @@ def _kml_features(path: PathLike) -> Iterator[Feature]:
     for mark in root.iterfind(".//{*}Placemark"):
         shapes = [shapely.Point(points(pin)[0]) for pin in mark.iterfind(".//{*}Point")]
         lines = [*mark.iterfind(".//{*}LineString"), *mark.iterfind("{*}LinearRing")]
+        lines += mark.iterfind(".//{*}MultiGeometry/{*}LinearRing")
         shapes += [shapely.LineString(points(line)) for line in lines]
         for polygon in mark.iterfind(".//{*}Polygon"):
             holes = map(points, polygon.iterfind("{*}innerBoundaryIs/{*}LinearRing"))
@@ -127,7 +152,7 @@ def _kml_features(path: PathLike) -> Iterator[Feature]:
         properties = {
             entry.get("name", ""): entry.findtext("{*}value", entry.text) for entry in data
         }
-        yield shapely.GeometryCollection(shapes), properties
+        yield shapes[0] if len(shapes) == 1 else shapely.GeometryCollection(shapes), properties
 
 
 def read_tracks(path: PathLike) -> list[Track]:

@@ -36,7 +36,8 @@ def small():
         line += f"{sum(route.optimal for route in routes)} of {maps} proved, "
         line += f"median {np.median(seconds) * 1e3:.1f} ms, worst {max(seconds) * 1e3:.1f} ms"
         for method in PATTERNS:
-            line += f", {method} {np.mean([plan(*p, method=method).expected_time for p in problems]):.2f}"
+            times = [plan(*problem, method=method).expected_time for problem in problems]
+            line += f", {method} {np.mean(times):.2f}"
         if with_highs:
             theirs, slow = zip(
                 *(timed(plan, *p, method="milp") for p in problems[:with_highs]), strict=True

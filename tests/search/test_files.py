@@ -63,6 +63,7 @@ def test_a_table_is_read_however_it_was_saved(tmp_path, text):
         ("1,2,3\n1,,3\n", "line 2, column 2"),
         ("1,2,3\n1,2\n", "line 2 has 2 cells"),
         ("1,2\n#N/A,3\n", "#N/A"),
+        ("47.1,8.5,0.2\n" * 20, "list of places"),
         ("1,-2\n", "negative"),
         ("1,nan\n", "NaN"),
         ("0,0\n", "zero everywhere"),
@@ -123,6 +124,7 @@ def test_only_a_geotiff_is_opened_as_one(tmp_path):
         ("a.geojson", "\ufeff" + geojson("Polygon", [SQUARE], Weight="2,5"), 2.5),
         ("a.json", geojson("MultiPolygon", [[[[*point, 400] for point in SQUARE[::-1]]]]), None),
         ("a.json", geojson("LineString", SQUARE, weight=0), 0),
+        ("a.kml", kml(f"<MultiGeometry>{LOOP}</MultiGeometry>"), None),
         ("a.kml", kml(POLYGON, "<Point><coordinates>8,47</coordinates></Point>"), None),
         (
             "a.KML",
@@ -146,6 +148,7 @@ def test_areas_are_read_however_they_were_drawn(tmp_path, name, text, weight):
     path = saved(tmp_path, name, text)
     if name.endswith("kmz"):
         with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("files/old.kml", kml())
             archive.writestr("doc.kml", text)
     [area] = read_areas(path)
     assert area.shape.equals(shapely.Polygon(SQUARE)) and area.weight == weight
@@ -179,7 +182,19 @@ def test_areas_are_read_however_they_were_drawn(tmp_path, name, text, weight):
 )
 def test_a_doubtful_no_fly_file_is_refused(tmp_path, name, text, words):
     with pytest.raises(Error, match=words):
-        read_areas(saved(tmp_path, name, text), pins_allowed=False)
+        read_areas(saved(tmp_path, name, text), no_fly="weight" not in text)
+
+
+def test_a_circle_and_an_area_across_180_degrees_keep_their_size(tmp_path):
+    square = [[179.999, 0], [-179.999, 0], [-179.999, 0.002], [179.999, 0.002], [179.999, 0]]
+    for text, square_metres in (
+        (geojson("Point", [-180, 0], radius=100, weight="<25kg"), np.pi * 100**2),
+        (geojson("Polygon", [square]), 222.6 * 221.1),
+    ):
+        [area] = read_areas(saved(tmp_path, "a.json", text), no_fly=True)
+        assert Frame((0, 179.99)).local([area.shape])[0].area == pytest.approx(
+            square_metres, rel=0.02
+        )
 
 
 def test_a_gap_between_a_tracks_segments_is_not_flown(tmp_path):

@@ -266,6 +266,55 @@ def test_ground_that_is_unknown_or_too_steep_is_kept_off(search):
     assert "has no elevation" in figures["text"] and "too steep" in figures["text"]
 
 
+def test_heights_that_may_be_feet_are_not_taken_for_metres(search):
+    feet = "+proj=utm +zone=32 +datum=WGS84 +units=ft"
+    corner = (ORIGIN + np.array([-600, 600])) / 0.3048
+    transform = rasterio.Affine(100, 0, corner[0], 0, -100, corner[1])
+    ground = write_raster(
+        "dem.tif",
+        lambda x, y: 1000 + 0 * x,
+        (-600, -600, 600, 600),
+        30,
+        crs=feet,
+        transform=transform,
+    )
+    site = {"last_seen": place(100, 0), "radius": 200, "elevation": ground}
+    assert "--elevation-unit" in search(**site, fails=True)
+    assert "305 m above the sea" in search(**site, elevation_unit="ft")[0]["text"]
+
+
+def test_a_long_no_fly_edge_stays_on_its_parallel(search):
+    latitude, longitude = place(0, 200)
+    zone = shapely.box(longitude - 1, latitude, longitude + 1, latitude + 0.3)
+    Path("z.json").write_text(json.dumps(shapely.geometry.mapping(zone)))
+    figures, [flight] = search(last_seen=place(0, 200), radius=400, no_fly="z.json")
+    farthest = max(item["params"][4] for item in flight.items)
+    assert 8 < (latitude - farthest) * 111_200 < 40
+    assert "cannot be seen from where the route may go" in figures["text"]
+
+
+def test_the_fence_leaves_room_to_go_round_a_chain_of_no_fly_areas(search):
+    chain = [(-400, 200, 400, 250), (-700, 150, -410, 300), (410, 150, 700, 300)]
+    zones = write_areas("z.json", *(shapely.box(*bounds) for bounds in chain))
+    assert search(last_seen=place(0, 600), radius=200, battery=25, no_fly=zones)[0]["found"] > 0.98
+
+
+def test_an_area_narrower_than_the_maps_cells_is_searched(search):
+    write_map("coarse.tif", centred_map(np.ones((20, 20)), 100))
+    corridor = shapely.box(100, 60, 900, 140)
+    _, [flight] = search(
+        "coarse.tif", areas=write_areas("a.json", corridor, shapely.box(-300, 0, -100, 200))
+    )
+    assert (corridor - flight.line.buffer(30)).area < 0.02 * corridor.area
+
+
+def test_a_place_may_be_pasted_with_its_comma(search):
+    assert (
+        search(last_seen=("-33.901,", -151.2), radius=100, launch=("-33.9,", -151.2))[0]["found"]
+        > 0.98
+    )
+
+
 def test_the_heavier_area_is_searched_first(search):
     east, west = shapely.box(200, -100, 400, 100), shapely.box(-400, -100, -200, 100)
     for weights, side in (((1, 4), -1), ((4, 1), 1)):
@@ -316,6 +365,7 @@ def test_the_files_agree_and_have_qgroundcontrols_form(search, trails):
         ({"launch": place(0, 0)[::-1]}, "latitude comes before longitude"),
         ({"launch": tuple(ORIGIN)}, "coordinate system"),
         ({"no_fly": "over.json", "last_seen": place(600, 0)}, "no probability can be reached"),
+        ({"no_fly": "swapped.json"}, "longitude comes before latitude"),
         ({"height": 130}, "over the ceiling"),
         ({"height": 115, "elevation": "far.tif"}, "no room to follow the ground"),
         ({"elevation": "far.tif"}, "no elevation at the launch point"),
@@ -329,6 +379,8 @@ def test_what_cannot_be_flown_is_explained(search, options, words):
     write_areas("near.json", shapely.box(5, -50, 50, 50))
     write_areas("over.json", shapely.box(300, -400, 900, 400))
     write_raster("far.tif", ridge, (500, 0, 800, 300), 30)
+    swapped = shapely.geometry.mapping(shapely.Point(place(50, 50)).buffer(0.001))
+    Path("swapped.json").write_text(json.dumps(swapped))
     Path("used").mkdir()
     Path("used/sortie-2.plan").write_text("flown")
     assert words in search(**{"last_seen": place(100, 0), "radius": 200} | options, fails=True)

@@ -11,10 +11,12 @@ from aeroctl.files import write_atomically
 from aeroctl.search import Route, plan
 from aeroctl.search.generate import random_maps
 from aeroctl.search.picture import png_of
-from aeroctl.search.ppo import load_search_policy
+from aeroctl.search.ppo import SearchMetadata, load_search_policy
+from aeroctl.sim.search_environment import SearchGames
 
 _LABELS = {"exact": "optimum", "ppo": "PPO", "greedy": "greedy", "lawnmower": "lawnmower"}
 _COLOURS = {"exact": "#222222", "ppo": "#0b57d0", "greedy": "#d95f02", "lawnmower": "#999999"}
+_LEVEL_MAPS = 500
 _SHOWN = 9  # maps in the paper's second figure
 _UNSEEN = 2**40  # beside the seed, so that no training run draws these maps
 
@@ -63,7 +65,7 @@ def run_study(folder: Path, policy: Path | None, maps: int, seed: int) -> dict[s
     files = {
         "results.json": msgspec.json.encode(results),
         "table.md": table_of(summary).encode(),
-        "1-training.png": png_of(_training_figure(metadata.rewards, times)),
+        "1-training.png": png_of(_training_figure(metadata, policy, random)),
         "2-search-times.png": png_of(_times_figure(routes)),
         "3-routes.png": png_of(
             _routes_figure(cases[0][0], {m: its[0] for m, its in routes.items()})
@@ -88,18 +90,30 @@ def table_of(summary: dict[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _training_figure(rewards: list[tuple[int, float]], times: dict[str, Any]) -> Figure:
+def _training_figure(
+    metadata: SearchMetadata, policy: Path | None, random: np.random.Generator
+) -> Figure:
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
-    axes.plot(*np.transpose(rewards), color=_COLOURS["ppo"], label="PPO in training, exploring")
-    for method, its in times.items():
-        axes.axhline(
-            -its.mean(),
-            color=_COLOURS[method],
-            ls="--",
-            lw=1,
-            label=f"{_LABELS[method]} on the unseen maps",
+    axes.plot(
+        *np.transpose(metadata.rewards),
+        color=_COLOURS["ppo"],
+        lw=0.8,
+        label="PPO in training, exploring",
+    )
+    # The levels are for new maps of the kinds that it was trained on.
+    games = SearchGames(metadata.size, kinds=tuple(metadata.training["kinds"]))
+    cases = list(zip(*games.deal(_LEVEL_MAPS, random), strict=True))
+    for method, label in _LABELS.items():
+        routes = (
+            plan(grid, tuple(start), games.steps, method=method, policy=policy)
+            for grid, start in cases
         )
+        surcharge = (metadata.training["beta"] - 1) * (games.steps + 1)
+        level = -np.mean(
+            [its.expected_time + surcharge * (1 - its.probability_found) for its in routes]
+        )
+        axes.axhline(level, color=_COLOURS[method], ls="--", lw=1, label=label)
     axes.set(xlabel="episodes", ylabel="mean reward of an episode")
     axes.legend(loc="lower right")
     return figure
