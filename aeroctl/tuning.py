@@ -17,6 +17,8 @@ class Tuning(Record, frozen=True):
     friction_width: float = 0.00815  # rad/s over which that direction blurs
     wind_share: float = 0.9  # of the estimated wind force that the base leans into
     wind_smoothing: float = 0.2  # s
+    yaw_load: float = 0.25  # share of the yaw authority past which the base draws nearer the wall
+    yaw_room: float = 0.2  # share of its clearance that it may give up for that
 
     # The model
     servo_lag_share: float = 0.933

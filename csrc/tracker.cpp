@@ -94,8 +94,9 @@ bool Tracker::estimate(const Observation& observation) {
 }
 
 void Tracker::sense(const Observation& observation) {
+  const Stopwatch stopwatch(spent_.estimator);
   const Clock::Verdict verdict = clock_.read(observation.time);
-  engaged_ = false;
+  const bool engaged_before = std::exchange(engaged_, false);
   repeat_ = verdict == Clock::kRepeated;
   if (repeat_) return;
   if (verdict == Clock::kBroken) raise(Fault::kClock);
@@ -127,19 +128,31 @@ void Tracker::sense(const Observation& observation) {
   } else {
     station_.forget();
   }
+  const bool at_work = sequence_.holds_tip() && !command_.faults && engaged_before;
+  const double room =
+      at_work ? model_.tuning().yaw_room *
+                    clearance(sequence_.base(0).position,
+                              Quaternion(Eigen::AngleAxisd(sequence_.yaw(), Vec3::UnitZ())))
+              : 0;
+  station_.spare_yaw(sequence_.yaw(), at_work ? root_.dynamics.holding_torque[1] : 0, room, dt);
   command_.base = station_.setpoint(sequence_.base(0), sequence_.yaw());
   if (sequence_.holds_tip()) return engage();
   nominal_ = joint_law_.torque(joints_ ? &*joints_ : nullptr, sequence_.joints(robot().period),
                                payload_, dt, sequence_.stage() == Sequence::Stage::kStow);
 }
 
+double Tracker::clearance(const Vec3& position, const Quaternion& attitude) const {
+  const Vec3& normal = route_.normal();
+  return normal.dot(position) - sequence_.wall() -
+         rotor_extent(robot(), attitude.conjugate() * -normal);
+}
+
 void Tracker::watch(const State& state) {
   if (!sequence_.holds_tip() || sequence_.stage() == Sequence::Stage::kWithdraw) return;
   const Vec3& normal = route_.normal();
   const double closing = std::min(0.0, normal.dot(state.velocity));
-  const double clearance = normal.dot(state.position) - sequence_.wall() -
-                           rotor_extent(robot(), state.attitude.conjugate() * -normal);
-  if (clearance + kClearanceLookahead * closing < kLeastClearance) raise(Fault::kWallClearance);
+  const double gap = clearance(state.position, state.attitude);
+  if (gap + kClearanceLookahead * closing < kLeastClearance) raise(Fault::kWallClearance);
   const Vec3 target = sequence_.tip(0).position;
   const Vec3 mount = state.position + state.attitude * robot().mount;
   if ((target - mount).norm() > kMostReach * robot().reach()) raise(Fault::kOutOfReach);
@@ -164,7 +177,8 @@ void Tracker::engage() {
 }
 
 Rollout Tracker::rollout() const {
-  return {model_, sequence_, planner_->task(), planner_->critic(), evidence_, command_.base};
+  return {model_,        sequence_, planner_->task(), planner_->critic(), evidence_,
+          command_.base, spent_};
 }
 
 double Tracker::imagine(int action, Node& child) const {

@@ -34,6 +34,7 @@ class Tracker {
   const Filter& filter() const { return estimator_.present(); }
   const Robot& robot() const { return model_.robot(); }
   const Sequence& sequence() const { return sequence_; }
+  const Spent& spent() const { return spent_; }
   // The tick that the search would imagine after this action, and its reward.
   double imagine(int action, Node& child) const;
 
@@ -41,6 +42,7 @@ class Tracker {
   Rollout rollout() const;
   // False until there has been one good reading of everything.
   bool estimate(const Observation& observation);
+  double clearance(const Vec3& position, const Quaternion& attitude) const;  // of the rotors
   void watch(const State& state);
   void raise(Fault fault);
   void engage();
@@ -68,6 +70,7 @@ class Tracker {
   Outlook outlook_;
   Node root_;
   Command command_;
+  mutable Spent spent_;
 };
 
 }  // namespace aeroctl

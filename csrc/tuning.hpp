@@ -13,6 +13,8 @@
   X(friction_width) \
   X(wind_share) \
   X(wind_smoothing) \
+  X(yaw_load) \
+  X(yaw_room) \
   X(servo_lag_share) \
   X(rate_lag) \
   X(stick_time) \

@@ -1,17 +1,20 @@
 """The `aeroctl` command. Each subcommand's module has `add_arguments` and `run`."""
 
 import argparse
+import ast
 import os
 import re
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from aeroctl.errors import Error
 
 _COMMANDS = (
-    "fly", "search", "sim", "check", "replay", "report", "evaluate", "train", "export", "study",
+    "fly", "search", "sim", "check", "replay", "report", "evaluate", "train", "export", "bench",
+    "study",
 )  # fmt: skip
 _EXTRAS = {
     **dict.fromkeys(("gymnasium", "mujoco", "scipy", "tqdm"), "sim"),
@@ -21,23 +24,26 @@ _EXTRAS = {
 }
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(chosen: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="aeroctl",
         description="Keeps a drone arm's tip on a curve along a wall, and plans search flights.",
     )
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in _COMMANDS:
-        module = import_module(f"aeroctl.cli.{name}")
-        text = module.__doc__ or ""
+        # Read, because importing every command would take several times as long as the rest.
+        source = Path(__file__).with_name(f"{name}.py").read_bytes()
+        text = ast.get_docstring(ast.parse(source)) or ""
         command = commands.add_parser(
             name,
             help=text.partition("\n")[0],
             description=text,
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        module.add_arguments(command)
-        command.set_defaults(run=module.run, extra=getattr(module, "EXTRA", None))
+        if name in chosen:
+            module = import_module(f"aeroctl.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run, extra=getattr(module, "EXTRA", None))
     return parser
 
 
@@ -46,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = [
         re.sub(r"^(-?[\d.]+),$", r"\1", word) for word in (sys.argv[1:] if argv is None else argv)
     ]
-    arguments = _parser().parse_args(words)
+    arguments = _parser(words[:1]).parse_args(words)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"aeroctl: {message}", file=sys.stderr)

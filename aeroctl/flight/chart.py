@@ -1,4 +1,4 @@
-"""Line charts as inline SVG, so that a report needs neither scripts nor a plotting library."""
+"""Pages with line charts as inline SVG, which need neither scripts nor a plotting library."""
 
 from dataclasses import dataclass
 from html import escape
@@ -9,6 +9,16 @@ from aeroctl.arrays import Array
 
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 900, 56, 14, 12, 40
 _MAX_POINTS = 3000
+_STYLE = """
+body{font:15px/1.45 system-ui,sans-serif;color:#1c2229;
+max-width:920px;margin:2em auto;padding:0 1em}
+h1{margin-bottom:0}table{border-collapse:collapse}td,th{padding:2px 18px 2px 0;text-align:left}
+th{font-weight:400;color:#59626c}figure{margin:1.6em 0 0}
+figcaption span{margin-left:1.2em;font-size:13px}
+figcaption i{display:inline-block;width:14px;height:4px;margin:0 5px 3px 0}
+text{font-size:12px;fill:#59626c}.grid{stroke:#e9ecef}path{stroke-linejoin:round}
+.fault{color:#b3261e;font-weight:600}
+"""
 
 
 @dataclass(frozen=True)
@@ -100,3 +110,13 @@ def chart(
         f"<figure><figcaption><b>{escape(title)}</b>{legend}</figcaption>"
         f'<svg role="img" viewBox="0 0 {_WIDTH} {floor + _BOTTOM}">{"".join(parts)}</svg></figure>'
     )
+
+
+def page(title: str, body: str) -> str:
+    """`title` is text, and `body` is HTML."""
+    return f"""<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>{escape(title)}</title><style>{_STYLE}</style>
+<h1>{escape(title)}</h1>
+{body}</html>
+"""

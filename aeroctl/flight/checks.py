@@ -6,12 +6,11 @@ import numpy as np
 
 from aeroctl import _core
 from aeroctl.arrays import Array
+from aeroctl.flight.latency import Rehearsal
 from aeroctl.flight.manoeuvres import is_stowed
 from aeroctl.flight.protocols import Arm, Finding, Status
-from aeroctl.messages import Observation
 from aeroctl.policy import Policy, shipped_policy
 from aeroctl.robot import Robot
-from aeroctl.shapes import named_curve
 from aeroctl.tracker import Beam, Tracker
 
 MAX_FERRY = 30.0  # m from the vehicle to the curve
@@ -81,24 +80,14 @@ def policy_finding(robot: Robot, policy: Policy | None) -> Finding:
 
 
 def latency_finding(robot: Robot, policy: Policy | None) -> Finding:
-    """Times the real tick at the widest beam on this computer, in a made-up hover."""
+    """Times the real tick at the widest beam on this computer."""
     suits = (policy or shipped_policy()).mismatch(robot) is None
     beam: Beam = (_core.MENU_SIDE, _core.MENU_SIDE) if suits else "nominal"
-    curve, policy = named_curve("straight"), policy if suits else None
-    durations: list[float] = []
-    while len(durations) < _LATENCY_TICKS:
-        # Nothing answers the torques, so each tracker is used only until it would notice.
-        tracker = Tracker(curve, robot=robot, policy=policy, beam=beam)
-        base, still = tracker.route.base[0], np.zeros(3)
-        joints = _core.Workspace(robot).joints_for(tracker.route.tip[0] - base)
-        for tick in range(30):
-            now = tick * robot.period
-            observation = Observation(
-                now, joints, still, now - 0.02, base, (1, 0, 0, 0), still, still
-            )
-            started = time.thread_time()
-            tracker.step(observation)
-            durations.append(time.thread_time() - started)
+    durations = (
+        Rehearsal(robot, policy if suits else None, beam, _LATENCY_TICKS)
+        .time(now=time.thread_time)
+        .durations
+    )
     slow, allowed = float(np.percentile(durations, 99)), robot.period / 2
     detail = f"99% of ticks compute within {slow * 1e3:.2f} ms of the {allowed * 1e3:.0f} allowed"
     return Finding(

@@ -6,20 +6,10 @@ from html import escape
 import numpy as np
 
 from aeroctl.arrays import Array
-from aeroctl.flight.chart import Line, chart
+from aeroctl.flight.chart import Line, chart, page
 from aeroctl.flight.summary import Columns, Summary
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#c4c9cf"
-_STYLE = """
-body{font:15px/1.45 system-ui,sans-serif;color:#1c2229;
-max-width:920px;margin:2em auto;padding:0 1em}
-h1{margin-bottom:0}table{border-collapse:collapse}td,th{padding:2px 18px 2px 0;text-align:left}
-th{font-weight:400;color:#59626c}figure{margin:1.6em 0 0}
-figcaption span{margin-left:1.2em;font-size:13px}
-figcaption i{display:inline-block;width:14px;height:4px;margin:0 5px 3px 0}
-text{font-size:12px;fill:#59626c}.grid{stroke:#e9ecef}path{stroke-linejoin:round}
-.fault{color:#b3261e;font-weight:600}
-"""
 
 
 def summary_rows(summary: Summary) -> list[tuple[str, str]]:
@@ -107,13 +97,10 @@ def render_report(columns: Columns, summary: Summary) -> str:
         f"<td>{escape(event.name)}</td><td>{escape(event.detail)}</td></tr>"
         for event in columns.events
     )
-    return f"""<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>Flight: {escape(header.name)}</title><style>{_STYLE}</style>
-<h1>Flight: {escape(header.name)}</h1>
+    body = f"""\
 <p>{when:%Y-%m-%d %H:%M} UTC, robot {escape(header.robot.name)}, {header.speed:g} m/s.{cut}</p>
 <table>{figures}</table>
 {"".join(_charts(columns, start))}
 <h2>Events</h2><table>{events}</table>
-</html>
 """
+    return page(f"Flight: {header.name}", body)

@@ -9,6 +9,24 @@ constexpr double kMaxVelocityJump = 0.7, kMaxBodyRateJump = 2.5;    // m/s and r
 constexpr double kNearStop = 0.02, kStopNoise = 0.3;  // rad, and a share of the torque limit
 constexpr double kAdaptation = 0.01;  // the weight of each pose in the running noise figures
 
+// A block of left * right^T, from their first `depth` columns. It is as large as fits in registers,
+// and Eigen's own products are a few times slower at these sizes.
+using Tile = Matrix<6, 3>;
+template <class Left, class Right>
+EIGEN_ALWAYS_INLINE Tile tile_of(const Left& left, int row, const Right& right, int column,
+                                 int depth) {
+  Matrix<6, 1> first = Matrix<6, 1>::Zero(), second = first, third = first;
+  for (int k = 0; k < depth; ++k) {
+    const Matrix<6, 1> part = left.template block<6, 1>(row, k);
+    first += part * right(column, k);
+    second += part * right(column + 1, k);
+    third += part * right(column + 2, k);
+  }
+  Tile tile;
+  tile.col(0) = first, tile.col(1) = second, tile.col(2) = third;
+  return tile;
+}
+
 }  // namespace
 
 Filter::Filter(const Model& model, const Pose& pose, const JointReading& joints) : model_(&model) {
@@ -91,8 +109,14 @@ void Filter::predict(const Vec3& torque, const Setpoint& setpoint, double dt) {
   // Multiplies by the transition matrix's transpose from the right. It moves only 18 columns.
   const auto carry = [&](auto&& rows) {
     constexpr int kRows = std::decay_t<decltype(rows)>::RowsAtCompileTime;
-    Matrix<kRows, 9> change =
-        rows.template middleCols<kDrivers>(kJointRates).lazyProduct(sensitivity_.transpose());
+    Matrix<kRows, 9> change;
+    const auto drivers = rows.template middleCols<kDrivers>(kJointRates);
+    for (int column = 0; column < 9; column += 3) {
+      for (int row = 0; row < kRows; row += 6) {
+        change.template block<6, 3>(row, column) =
+            tile_of(drivers, row, sensitivity_, column, kDrivers);
+      }
+    }
     const Matrix<kRows, 3> attitude = rows.template middleCols<3>(kAttitude);
     change.template leftCols<3>() += attitude.lazyProduct(by_tilt.transpose());
     rows.template leftCols<9>() +=
@@ -147,17 +171,17 @@ Filter::Vector Filter::rate_row(int rate, double lead) const {
   return row;
 }
 
-void Filter::absorb(const Vector& row, double surprise, double variance, Vector& correction) {
+void Filter::absorb(const Vector& row, double surprise, double variance, Update& update) const {
   Vector gain = Vector::Zero();
   for (int index = 0; index < kSize; ++index) {
     if (row[index] != 0) gain += row[index] * covariance_.col(index);
   }
-  surprise -= row.dot(correction);
+  for (int k = 0; k < update.count; ++k) gain -= row.dot(update.gains.col(k)) * update.gains.col(k);
+  surprise -= row.dot(update.correction);
   double spread = row.dot(gain) + variance;
   spread *= std::max(1.0, std::abs(surprise) / (kOutlier * std::sqrt(spread)));
-  correction += gain * (surprise / spread);
-  gain /= std::sqrt(spread);
-  for (int index = 0; index < kSize; ++index) covariance_.col(index) -= gain[index] * gain;
+  update.correction += gain * (surprise / spread);
+  update.gains.col(update.count++) = gain * (1 / std::sqrt(spread));
 }
 
 void Filter::observe(const JointReading& joints) {
@@ -166,22 +190,22 @@ void Filter::observe(const JointReading& joints) {
   const double delay = flaws_.joint_rate_delay;
   surprise_.joints = joints.angles - state_.joints;
   surprise_.joint_rates = joints.rates - state_.joint_rates + delay * acceleration_.tail<3>();
-  Vector correction = Vector::Zero();
+  Update update;
   for (int joint = 0; joint < 3; ++joint) {
     // A slow joint repeats its rounding error, so its readings say less than their number suggests.
     const double steps = std::abs(state_.joint_rates[joint]) * robot.period / robot.joint_step;
     const double repeats = 1 + tuning.encoder_repeats / (1 + square(4 * steps));
     absorb(Vector::Unit(kJoints + joint), surprise_.joints[joint],
-           repeats * square(tuning.joint_trust * robot.joint_step) / 12, correction);
+           repeats * square(tuning.joint_trust * robot.joint_step) / 12, update);
     Vector row = rate_row(6 + joint, -delay);
     const double acceleration = acceleration_[6 + joint];
     row[kJointRateDelay] = -acceleration;
     absorb(row, surprise_.joint_rates[joint],
            square(tuning.joint_rate_trust * robot.joint_rate_noise) +
                square(tuning.delay_doubt * delay * acceleration),
-           correction);
+           update);
   }
-  correct(correction);
+  correct(update);
 }
 
 bool Filter::observe(const Pose& pose, double lead) {
@@ -222,13 +246,13 @@ bool Filter::observe(const Pose& pose, double lead) {
   const double doubt = 1 + tuning.correlation_doubt * square(flaws_.noise_correlation);
   surprise_ = now;
 
-  Vector correction = Vector::Zero();
+  Update update;
   for (int axis = 0; axis < 3; ++axis) {
     const auto absorb_place = [&](int index, double rate, double surprise, double sigma) {
       Vector row = Vector::Unit(index);
       row[kVelocity + index] = lead;
       row[kStampError] = -rate;
-      absorb(row, surprise, doubt * square(sigma), correction);
+      absorb(row, surprise, doubt * square(sigma), update);
     };
     absorb_place(kPosition + axis, state_.velocity[axis], now.position[axis],
                  tuning.position_trust * robot.position_noise);
@@ -238,22 +262,33 @@ bool Filter::observe(const Pose& pose, double lead) {
     Vector row = rate_row(axis, lead);
     row[kStampError] = -linear[axis];
     row[kVelocityBias + axis] = 1;
-    absorb(row, now.velocity[axis], square(tuning.velocity_trust * robot.velocity_noise),
-           correction);
+    absorb(row, now.velocity[axis], square(tuning.velocity_trust * robot.velocity_noise), update);
     row = rate_row(3 + axis, rate_lead);
     row[kStampError] = row[kBodyRateDelay] = -angular[axis];
     absorb(row, now.body_rates[axis],
            square(tuning.body_rate_trust * robot.body_rate_noise) +
                square(tuning.delay_doubt * rate_lead * angular[axis]),
-           correction);
+           update);
   }
-  const double activity = std::min(correction.segment<2>(kMoment).squaredNorm() / 2, square(0.1));
+  const double activity =
+      std::min(update.correction.segment<2>(kMoment).squaredNorm() / 2, square(0.1));
   moment_activity_ += kAdaptation * (activity - moment_activity_);
-  correct(correction);
+  correct(update);
   return true;
 }
 
-void Filter::correct(const Vector& correction) {
+void Filter::correct(const Update& update) {
+  for (int column = 0; column < kSize; column += 3) {
+    const int diagonal = column / 6 * 6;
+    for (int row = diagonal; row < kSize; row += 6) {
+      const Tile owed = tile_of(update.gains, row, update.gains, column, update.count);
+      covariance_.block<6, 3>(row, column) -= owed;
+      if (row > diagonal)
+        covariance_.block<3, 6>(column, row) = covariance_.block<6, 3>(row, column).transpose();
+    }
+  }
+
+  const Vector& correction = update.correction;
   const Robot& robot = model_->robot();
   const auto three = [&](int index) -> Vec3 { return correction.segment<3>(index); };
   state_.position += three(kPosition);

@@ -64,12 +64,19 @@ class Filter {
   static constexpr int kDrivers = kSensors - kJointRates;
   using Vector = Matrix<kSize, 1>;
 
+  // Readings taken one by one. The covariance owes the square of each gain, and pays them at once.
+  struct Update {
+    Vector correction = Vector::Zero();
+    Matrix<kSize, 12> gains;
+    int count = 0;
+  };
+
   void linearise(const Dynamics& dynamics, const StepMeans& means);
   void add_process_noise(const Dynamics& dynamics, const StepMeans& means, double dt);
   // The sensitivity of one of the nine rates, `lead` seconds from now.
   Vector rate_row(int rate, double lead) const;
-  void absorb(const Vector& row, double surprise, double variance, Vector& correction);
-  void correct(const Vector& correction);
+  void absorb(const Vector& row, double surprise, double variance, Update& update) const;
+  void correct(const Update& update);
 
   const Model* model_ = nullptr;
   State state_;

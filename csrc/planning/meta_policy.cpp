@@ -16,10 +16,22 @@ MetaPolicy::MetaPolicy(MetaWeights weights, int actions)
   }
 }
 
+// Quickselect without branches on the values: std::nth_element spends its time mispredicting them.
 float MetaPolicy::median() {
-  float* middle = scratch_.data() + scratch_.size() / 2;
-  std::nth_element(scratch_.data(), middle, scratch_.data() + scratch_.size());
-  return *middle;
+  float *first = scratch_.data(), *end = first + scratch_.size(),
+        *middle = first + scratch_.size() / 2;
+  while (true) {
+    std::swap(first[(end - first) / 2], end[-1]);
+    const float pivot = end[-1];
+    float* split = first;
+    for (float* at = first; at < end - 1; ++at) {
+      std::swap(*at, *split);
+      split += *split < pivot;
+    }
+    if (split == middle) return pivot;
+    std::swap(*split, end[-1]);
+    split < middle ? first = split + 1 : end = split;
+  }
 }
 
 const MetaFeatures& MetaPolicy::describe(const float* values, const Difficulty& difficulty,

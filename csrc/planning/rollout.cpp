@@ -19,6 +19,7 @@ Outlook look_ahead(const Model& model, const Sequence& sequence, int depth) {
 }
 
 double Rollout::expand(const Node& parent, int action, int depth, Node& child) {
+  const Stopwatch watch(spent_.model);
   const Robot& robot = model_.robot();
   if (depth != depth_) {
     depth_ = depth;
@@ -43,6 +44,7 @@ double Rollout::expand(const Node& parent, int action, int depth, Node& child) {
 }
 
 const float* Rollout::values(const Node* nodes, int count) {
+  const Stopwatch watch(spent_.critic);
   for (int index = 0; index < count; ++index) critic_.set(index, nodes[index].window);
   return critic_.values(count);
 }

@@ -5,6 +5,7 @@
 #include "planning/beam_search.hpp"
 #include "planning/critic.hpp"
 #include "planning/reward.hpp"
+#include "planning/stopwatch.hpp"
 
 namespace aeroctl {
 
@@ -33,13 +34,14 @@ class Rollout {
   using Node = aeroctl::Node;
 
   Rollout(const Model& model, const Sequence& sequence, const Task& task, Critic& critic,
-          const Evidence& evidence, const Setpoint& setpoint)
+          const Evidence& evidence, const Setpoint& setpoint, Spent& spent)
       : model_(model),
         sequence_(sequence),
         task_(task),
         critic_(critic),
         evidence_(evidence.imagined()),
-        setpoint_(setpoint) {}
+        setpoint_(setpoint),
+        spent_(spent) {}
 
   double expand(const Node& parent, int action, int depth, Node& child);
   const float* values(const Node* nodes, int count);
@@ -51,6 +53,7 @@ class Rollout {
   Critic& critic_;
   Evidence evidence_;
   Setpoint setpoint_;
+  Spent& spent_;
   int depth_ = 0;  // that outlook_ is for
   Outlook outlook_;
 };

@@ -1,3 +1,4 @@
+#include "model/stand_in.hpp"
 #include "python/convert.hpp"
 #include "tracker.hpp"
 
@@ -69,6 +70,30 @@ Route route_from(const py::handle& source) {
           field(source, "period")};
 }
 
+py::tuple pose_of(const State& state) {
+  const Quaternion& q = state.attitude;
+  return py::make_tuple(array_of(state.position), Eigen::Vector4d(q.w(), q.x(), q.y(), q.z()),
+                        array_of(state.velocity), array_of(state.body_rates));
+}
+
+// What the nominal law acts on, for a controller that would stand in its place.
+py::dict prediction_of(const Tracker& tracker) {
+  const State& state = tracker.root().state;
+  Matrix<6, 1> wrench;
+  wrench << state.attitude.conjugate() * state.force + state.thrust * Vec3::UnitZ(),
+      state.moment + state.moment_gain * state.rotor_moment;
+  const py::tuple pose = pose_of(state);
+  using namespace py::literals;
+  return py::dict("position"_a = pose[0], "attitude"_a = pose[1], "velocity"_a = pose[2],
+                  "body_rates"_a = pose[3], "joints"_a = array_of(state.joints),
+                  "joint_rates"_a = array_of(state.joint_rates), "wrench"_a = std::move(wrench),
+                  "servo_torque"_a = array_of(state.servo_torque),
+                  "holding_torque"_a = array_of(tracker.root().dynamics.holding_torque),
+                  "joint_disturbance"_a = array_of(state.joint_disturbance),
+                  "friction_scale"_a = array_of(state.friction_scale),
+                  "servo_gain"_a = array_of(state.servo_gain), "payload"_a = state.payload);
+}
+
 py::array_t<float> array_of(const Window& window) {
   return py::array_t<float>({kWindow, kFeatures}, window[0].data());
 }
@@ -80,6 +105,19 @@ void bind_tracker(py::module_& module) {
       py::tuple(py::cast(std::vector(std::begin(kPhaseNames), std::end(kPhaseNames))));
   module.attr("FAULTS") =
       py::tuple(py::cast(std::vector(std::begin(kFaultNames), std::end(kFaultNames))));
+
+  py::class_<StandIn>(module, "StandIn")
+      .def(py::init([](const py::handle& robot, const py::handle& tuning, const Vec3& position,
+                       const Vec3& joints) {
+        return std::make_unique<StandIn>(robot_from(robot), tuning_from(tuning), position, joints);
+      }))
+      .def("advance",
+           [](StandIn& vehicle, const Vec3& torque, const Vec3& position, const Vec3& velocity,
+              double yaw) { vehicle.advance(torque, {position, velocity, yaw}); })
+      .def_property_readonly("pose", [](const StandIn& v) { return pose_of(v.state()); })
+      .def_property_readonly("joints", [](const StandIn& v) {
+        return py::make_tuple(array_of(v.state().joints), array_of(v.state().joint_rates));
+      });
 
   py::class_<Tracker>(module, "Tracker")
       .def(py::init([](const py::handle& robot, const py::handle& tuning, const py::handle& route,
@@ -129,6 +167,19 @@ void bind_tracker(py::module_& module) {
                              [](const Tracker& t) { return t.sequence().route_time(0); })
       .def_property_readonly(
           "tip", [](const Tracker& t) { return array_of(tip_of(t.robot(), t.filter().state())); })
+      .def_property_readonly(
+          "spent",
+          [](const Tracker& t) {
+            return array_of(Vec3(t.spent().estimator, t.spent().model, t.spent().critic));
+          })
+      .def("target",
+           [](const Tracker& tracker, double ahead) {
+             const Motion motion = tracker.sequence().tip(ahead);
+             return py::make_tuple(array_of(motion.position), array_of(motion.velocity));
+           })
+      .def_property_readonly("nominal",
+                             [](const Tracker& t) { return array_of(t.root().law.torque); })
+      .def_property_readonly("predicted", &prediction_of)
       .def_property_readonly("payload", &Tracker::payload)
       .def_property_readonly("engaged", &Tracker::engaged)
       .def_property_readonly("window", [](const Tracker& t) { return array_of(t.root().window); })

@@ -1,10 +1,11 @@
 """The search planners against their bounds and rivals.
 
-usage: python tests/benchmarks/search.py small | large | grid FOLDER | flown FOLDER
+usage: python tests/benchmarks/search.py small | large | grid FOLDER | flown FOLDER [TURNS [KM]]
 
 FOLDER holds .npy maps of 30 m cells. Each run draws its starts from a fixed seed.
 """
 
+import itertools
 import resource
 import sys
 import tempfile
@@ -62,36 +63,6 @@ def large():
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
-def relaxed_bound(weights, route, rounds=150):
-    """A tighter bound on time saved. A walk may be paid for a cell at every visit, less a price for
-    the cell; no route beats the best such walk plus all the prices, whatever they are."""
-    steps, chances = len(route.cells), weights / weights.sum()
-    prices, best, pace = np.zeros_like(chances), route.bound, 1.0
-    prices[tuple(route.cells[route.found > 0].T)] = 0.1 * route.time_saved / steps
-    direction = np.zeros_like(chances)
-    for _ in range(rounds):
-        values = np.full((steps, *np.add(chances.shape, 2)), -np.inf, np.float32)
-        values[(0, *route.cells[0] + 1)] = 0
-        for t in range(steps):
-            if t:
-                old = values[t - 1]
-                beside = [old[:-2, 1:-1], old[2:, 1:-1], old[1:-1, :-2], old[1:-1, 2:]]
-                values[t, 1:-1, 1:-1] = np.maximum.reduce(beside)
-            values[t, 1:-1, 1:-1] += np.maximum(chances * (steps - t) - prices, 0)
-        cell, paid = np.unravel_index(values[-1].argmax(), values[-1].shape), np.zeros_like(chances)
-        for t in reversed(range(steps)):
-            inner = (cell[0] - 1, cell[1] - 1)
-            paid[inner] += chances[inner] * (steps - t) > prices[inner]
-            sides = [(cell[0] + a, cell[1] + b) for a, b in ((0, 1), (1, 0), (0, -1), (-1, 0))]
-            cell = max(sides, key=values[t - 1].__getitem__)
-        bound = float(values[-1].max()) + prices.sum()
-        best, pace = min(best, bound), pace * 0.98
-        direction = 0.7 * direction + np.where((paid == 0) & (prices == 0), 0, paid - 1)
-        step = pace * (bound - route.time_saved) / (direction**2).sum()
-        prices = np.maximum(prices + step * direction, 0)
-    return best
-
-
 def real_maps(folder):
     return [np.load(path).astype(float) for path in sorted(Path(folder).glob("*.npy"))]
 
@@ -125,40 +96,82 @@ def grid(folder):
         )
 
 
-def flown(folder):
-    """Scored from the written plans, by the tests' own scorer."""
-    from searching import SIXTY_METRE_VIEW, Flight, centred_map, cosine_turn, place, px4_turn
+def plain_patterns(length, swath=60):
+    """As they are usually flown: round spirals out from the launch point, and square lawnmowers
+    centred on it, in every orientation."""
+    for sides, way in itertools.product((12, 18, 30), (1, -1)):
+        turns = np.arange(40 * sides) / sides
+        points = swath / np.cos(np.pi / sides) * turns * np.exp(2j * np.pi * way * turns)
+        yield np.column_stack([points.real, points.imag])
+    for share, degrees, way in itertools.product((0.8, 1), range(0, 360, 15), (1, -1)):
+        rows = round(np.sqrt(share * length / swath))
+        ends = np.resize([-1, 1, 1, -1], 2 * rows) * way * rows / 2
+        points = swath * (ends + 1j * (np.repeat(np.arange(rows), 2) - (rows - 1) / 2))
+        points *= np.exp(1j * np.radians(degrees))
+        yield np.column_stack([points.real, points.imag])
 
+
+def flown_bound(weights, seconds, swath=60, speed=10):
+    """The likeliest ground first, as fast as a camera takes it in, with no turn or way home."""
+    cells = np.sort(weights.ravel() / weights.sum())[::-1]
+    seen_at = ((np.arange(len(cells)) + 0.5) * 30**2 - np.pi * swath**2 / 4) / (swath * speed)
+    return cells @ (seconds - seen_at).clip(0, seconds)
+
+
+def flown(folder, models="cosine,px4", km="15"):
+    """Each route is scored from its written plan, by the tests' own scorer."""
+    import searching
+
+    from aeroctl.search import sorties
     from aeroctl.search.aircraft import Aircraft
     from aeroctl.search.plan_file import write_plan
     from aeroctl.search.site import Site
-    from aeroctl.search.sorties import plan_search
 
-    for km, turns, turn in (
-        (15, "cosine", cosine_turn),
-        (15, "px4", px4_turn),
-        (100, "cosine", cosine_turn),
-    ):
-        aircraft = Aircraft((100 * km + 92) / 60, 0, 60, SIXTY_METRE_VIEW, 10, 1, turns=turns)
-        ratios, items, times = [], [], []
-        for weights in real_maps(folder):
-            problem = centred_map(weights, 30), Site(place(0, 0)), aircraft
-            search, seconds = timed(plan_search, *problem)
-            best = max(search.rivals, key=lambda name: search.rivals[name].time_saved)
-            saved = []
-            for its in (search, plan_search(*problem, method=best)):
-                with tempfile.NamedTemporaryFile() as file:
-                    write_plan(file.name, its.sorties[0].mission)
-                    saved.append(Flight(file.name).score(weights, 30, 100 * km, turn=turn)[0])
-            ratios.append(saved[0] / saved[1])
-            items.append(len(search.sorties[0].mission.items))
-            times.append(seconds)
-        print(
-            f"{km} km, {turns} turns: {np.mean(ratios):.3f} times the best pattern "
-            f"({min(ratios):.3f} to {max(ratios):.3f}), at most {max(items)} items, "
-            f"{np.mean(times):.1f} s",
-            flush=True,
+    seconds, launch = 100 * float(km), Site(searching.place(0, 0))
+
+    def saved(search, corners, weights, turns):
+        with tempfile.NamedTemporaryFile() as file:
+            write_plan(file.name, sorties._sortie(search.ground, corners, 0, np.zeros(1)).mission)
+            turn = getattr(searching, f"{turns}_turn")
+            return searching.Flight(file.name).score(weights, 30, seconds, turn=turn)[0]
+
+    for turns in models.split(","):
+        aircraft = Aircraft(
+            (seconds + 92) / 60, 0, 60, searching.SIXTY_METRE_VIEW, 10, 1, turns=turns
         )
+        rows = []
+        for weights in real_maps(folder):
+            search, took = timed(
+                sorties.plan_search, searching.centred_map(weights, 30), launch, aircraft
+            )
+            scene, rivals = search.ground.scene, search.rivals
+            scene.left = search.ground.prior
+            plain = [*map(scene.follow, plain_patterns(10 * seconds))]
+            plain.append((rivals["greedy"].routes[0], rivals["greedy"].time_saved))
+            routes = (
+                search.outcome.routes[0],
+                max(plain, key=lambda route: route[1])[0],
+                max(rivals.values(), key=lambda rival: rival.time_saved).routes[0],
+            )
+            ours, *theirs = (saved(search, corners, weights, turns) for corners in routes)
+            ratios = ours / np.array([*theirs, flown_bound(weights, seconds)])
+            rows.append(
+                (*ratios, ratios[1] / ratios[2], len(search.sorties[0].mission.items), took)
+            )
+        names = (
+            "over plain",
+            "over fitted",
+            "of the bound",
+            "bound over fitted",
+            "items",
+            "seconds",
+        )
+        print(f"{km} km, {turns} turns")
+        for name, column in zip(names, np.transpose(rows), strict=True):
+            print(
+                f"  {name}: {column.mean():.3f} ({column.min():.3f} to {column.max():.3f})",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

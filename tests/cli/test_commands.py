@@ -1,6 +1,7 @@
 """The commands as users run them."""
 
 import contextlib
+import itertools
 import json
 import os
 import signal
@@ -18,6 +19,7 @@ COMMANDS = [
     "fly",
     "search",
     "study",
+    "bench",
     "sim",
     "check",
     "replay",
@@ -183,3 +185,24 @@ def test_a_whole_flight_against_real_px4(capsys):
         flight = figures(capsys, "fly", "wave", *link, "--yes")
     assert (flight["coverage"], flight["faults"], flight["strike"]) == (1, [], None)
     assert flight["mean_error_m"] < 0.003
+
+
+def test_bench_accounts_for_a_ticks_time(capsys, tmp_path):
+    rows = figures(capsys, "bench", "--ticks", "200", "--beam", "nominal", "--beam", "6,6")
+    assert [row["beam"] for row in rows] == ["nominal", "6,6"]
+    for row, mode in itertools.product(rows, ("back_to_back", "paced")):
+        its = row[mode]
+        assert 0 < its["median_s"] <= its["p99_s"] <= its["p999_s"] <= its["worst_s"]
+        assert its["estimator_s"] > 0 and its["rest_s"] > 0
+        assert (its["critic_s"] > 0) == (its["model_s"] > 0) == (row["beam"] == "6,6")
+        assert row["safe_rate_hz"] * row["paced"]["worst_s"] <= 0.5
+    assert (tmp_path / "bench.html").read_text().count("<svg") == 2
+
+
+def test_the_top_help_loads_no_library():
+    code = "import sys, aeroctl.cli as c\ntry: c.main(['--help'])\n"
+    code += "finally: assert 'numpy' not in sys.modules"
+    listing = subprocess.run(
+        [sys.executable, "-c", code], check=True, capture_output=True, text=True
+    ).stdout
+    assert all(f"    {command} " in listing for command in COMMANDS)

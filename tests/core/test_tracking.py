@@ -12,8 +12,9 @@ from scipy.spatial.transform import Rotation
 import aeroctl
 from aeroctl import _core
 from aeroctl.shapes import NAMED_CURVES, REFERENCE_CURVES, named_curve, on_wall
-from aeroctl.sim.evaluation import paired_change
+from aeroctl.sim.evaluation import paired_change, seeded_episode
 from aeroctl.sim.plant import Hover
+from aeroctl.tuning import Tuning
 
 # The mean errors of a tuned Kalman-filter controller on the same robot, m.
 RIVAL = {"calm": 0.62e-3, "gusty": 0.65e-3, "harsh": 1.14e-3, "field": 1.22e-3}
@@ -175,3 +176,12 @@ def test_points_rounded_to_a_millimetre_or_scanned_do_not_rattle_the_servos(spac
     flight = episode(on_wall(y, z.round(3))).fly()
     assert flight.completed
     assert (flight.score.chatter_nm < 0.2, flight.score.mean_error_m < 0.001) == (True, True)
+
+
+def test_a_strong_wind_along_the_wall_does_not_turn_the_vehicle_off_the_curve():
+    def flight(**tuning):
+        tracker = aeroctl.Tracker(named_curve("wave"), beam="nominal", tuning=Tuning(**tuning))
+        return seeded_episode(tracker, "wave", "harsh", 106).fly(whole=False)
+
+    assert flight(yaw_room=0).faults == ("tracking_lost",)
+    assert flight().completed

@@ -11,6 +11,7 @@ import aeroctl.sim
 from aeroctl.cli import main
 from aeroctl.learning.search.ppo import PpoSettings, train_policy
 from aeroctl.learning.search.tuning import tune
+from aeroctl.policy import SHIPPED_POLICY
 from aeroctl.search import plan, random_map
 
 
@@ -90,7 +91,7 @@ def test_the_study_can_tune_and_train_its_own_policy(tmp_path):
 
 
 def test_each_kind_of_policy_refuses_the_other():
-    folder = aeroctl.policy.SHIPPED_POLICY.parent
+    folder = SHIPPED_POLICY.parent
     with pytest.raises(aeroctl.PolicyError, match="not a usable search policy"):
         plan(np.ones((4, 4)), (0, 0), 16, method="ppo", policy=folder / "reference.onnx")
     with pytest.raises(aeroctl.PolicyError, match="not a usable policy"):
