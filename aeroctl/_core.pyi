@@ -20,6 +20,7 @@ META_FEATURES: int
 MENU_SIDE: int
 MAX_WIDTH: int
 MAX_DEPTH: int
+SANDBOX_STATE: int
 
 class Workspace:
     def __init__(self, robot: object) -> None: ...
@@ -83,6 +84,7 @@ class Planner:
         self, session: OnnxSession, residuals: list[_Array], task: object, meta: object
     ) -> None: ...
     def values(self, windows: _Floats) -> _Floats: ...
+    def vary(self, plain_leaf: bool = False, prune_by_reward: bool = False) -> None: ...
     def seed(self, seed: int) -> None: ...
 
 class StandIn:
@@ -125,7 +127,33 @@ def beam_search(
     discount: float,
     width: int,
     depth: int,
+    plain_leaf: bool = False,
+    prune_by_reward: bool = False,
 ) -> tuple[int, tuple[int, int]]: ...
+
+class SandboxModel:
+    def advance(self, state: _Array, action: _Array) -> _Array: ...
+    def judge(self, weights: Reward, state: _Array, action: _Array) -> tuple[float, float]: ...
+    def observe(self, state: _Array) -> _Floats: ...
+
+class Swing(SandboxModel):
+    def __init__(self, constants: object) -> None: ...
+
+class SimpleArm(SandboxModel):
+    def __init__(
+        self,
+        robot: object,
+        period: float,
+        least: ArrayLike,
+        most: ArrayLike,
+        base: list[_Array],
+        curve: list[_Array],
+    ) -> None: ...
+    def tip(self, state: _Array) -> _Array: ...
+
+class SandboxPilot:
+    def __init__(self, model: SandboxModel, planner: Planner) -> None: ...
+    def plan(self, state: _Array, width: int, depth: int) -> tuple[int, int, int, int]: ...
 
 _Cells = NDArray[np.int64]
 _Start = tuple[int, int]

@@ -107,7 +107,8 @@ def _load_runtime() -> None:
 class Policy:
     """A loaded policy, which any number of trackers may share."""
 
-    def __init__(self, content: bytes, name: str) -> None:
+    def __init__(self, content: bytes, name: str, task: Task | None = None) -> None:
+        """`task` stands in for the file's own in the studies, whose actions it cannot describe."""
         _load_runtime()
         self.name = name
         self.content = content
@@ -123,6 +124,7 @@ class Policy:
                     "upgrade aeroctl"
                 )
             self.metadata = msgspec.json.decode(text, type=Metadata)
+            self._task = task or self.metadata.task
             self.planner()
         except (_core.OnnxError, msgspec.DecodeError, ValueError, RuntimeError) as error:
             cause = " ".join(str(error).split()).rstrip(".")
@@ -132,8 +134,9 @@ class Policy:
 
     def planner(self) -> _core.Planner:
         """Fresh buffers for one tracker."""
-        task = self.metadata.task
-        return _core.Planner(self._session, list(task.residuals()), task, self.metadata.meta)
+        return _core.Planner(
+            self._session, list(self._task.residuals()), self._task, self.metadata.meta
+        )
 
     def mismatch(self, robot: Robot) -> str | None:
         """How this robot lies outside what the policy was trained for, if it does."""

@@ -194,7 +194,7 @@ Choice Tracker::plan(Beam beam, Deadline deadline) {
   const Difficulty difficulty{miss.norm(), miss.dot(route_.normal().cross(outlook_.along)),
                               sequence_.share_left(), outlook_.acceleration_change.norm()};
   Rollout world = rollout();
-  return planner_->plan(world, root_, difficulty, beam, deadline);
+  return planner_->plan(search_, world, root_, difficulty, beam, deadline);
 }
 
 const Command& Tracker::act(const Vec3& residual) {

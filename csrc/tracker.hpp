@@ -69,6 +69,7 @@ class Tracker {
   Evidence evidence_;
   Outlook outlook_;
   Node root_;
+  BeamSearch<Rollout> search_;
   Command command_;
   mutable Spent spent_;
 };

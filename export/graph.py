@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import msgspec
 import numpy as np
-from onnx import GraphProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 from scipy.linalg import block_diag
 
 from aeroctl import _core
@@ -102,7 +102,12 @@ def build_policy(online: Weights, target: Weights, heads: int, metadata: Metadat
         node("Gemm", ["hidden", "through", "direct_terms"], ["terms"]),
         node("Gemm", ["terms", "basis"], ["values"]),
     ]
-    actions = pair[0].basis.shape[1]
+    return finish_policy(nodes, constants, pair[0].basis.shape[1], metadata)
+
+
+def finish_policy(
+    nodes: list[NodeProto], constants: list[TensorProto], actions: int, metadata: Metadata
+) -> bytes:
     graph = helper.make_graph(
         nodes,
         "critics",

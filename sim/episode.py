@@ -1,7 +1,7 @@
 """The one episode runner: a tracker flying the plant, tick by tick."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,8 @@ from aeroctl.sim.conditions import Disturbances
 from aeroctl.sim.plant import Hover, Plant
 from aeroctl.sim.scoring import Score, score
 from aeroctl.tracker import Tracker
+
+Step = Callable[[Observation], Command]
 
 _EXTRA_TIME = 120.0  # s beyond the route, after which a flight is given up
 
@@ -83,9 +85,11 @@ class Episode:
         while not self.over(whole=whole):
             yield self.plant.observe()
 
-    def fly(self, *, whole: bool = True) -> Flight:
+    def fly(self, *, whole: bool = True, step: Step | None = None) -> Flight:
+        """`step` is a controller to fly instead of the tracker's own."""
+        step = step or self.tracker.step
         for observation in self.observations(whole=whole):
-            self.apply(self.tracker.step(observation))
+            self.apply(step(observation))
         return self.result()
 
     def result(self) -> Flight:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from aeroctl.arrays import Array
 from aeroctl.sim.conditions import draw_condition
 from aeroctl.sim.episode import Episode, Flight
 from aeroctl.tracker import Tracker
@@ -57,7 +58,11 @@ def paired_change(first: Sequence[Flight], second: Sequence[Flight]) -> tuple[fl
         np.array([f.score.mean_error_m for f in flights]) for flights in (first, second)
     )
     changes = (after - before) / before.mean()
-    if len(changes) < 2:
-        return float(changes.mean()), np.nan
-    spread = changes.std(ddof=1) / np.sqrt(len(changes))
-    return float(changes.mean()), float(stdtrit(len(changes) - 1, 0.975) * spread)
+    return float(changes.mean()), interval_of(changes)
+
+
+def interval_of(values: Array) -> float:
+    """Half the 95% interval of their mean; not a number for a single value."""
+    if len(values) < 2:
+        return np.nan
+    return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))

@@ -42,20 +42,25 @@ def distances_to_curve(points: Array, curve: Curve) -> Array:
     return distances
 
 
+def coverage_of(curve: Curve, tips: Array, radius: float) -> float:
+    """The share of the curve that lies within `radius` m of one of these points."""
+    marks = np.concatenate(
+        [points_at(s, np.arange(0, arc_lengths(s)[-1], _SPACING)) for s in curve.strokes]
+    )
+    gaps = KDTree(tips).query(marks, distance_upper_bound=radius)[0]
+    return float(np.isfinite(gaps).mean())
+
+
 def score(curve: Curve, tips: Array, torque_changes: Array, period: float) -> Score:
     """`tips` has a row for each period of the track phase; `torque_changes`, for each command."""
     if len(tips) == 0:
         return Score(np.nan, np.nan, np.nan, 0.0, np.nan, 0.0, curve.length)
     errors = distances_to_curve(tips, curve)
-    marks = np.concatenate(
-        [points_at(s, np.arange(0, arc_lengths(s)[-1], _SPACING)) for s in curve.strokes]
-    )
-    gaps = KDTree(tips).query(marks, distance_upper_bound=COVERAGE_RADIUS)[0]
     return Score(
         mean_error_m=float(errors.mean()),
         p99_error_m=float(np.percentile(errors, 99)),
         max_error_m=float(errors.max()),
-        coverage=float(np.isfinite(gaps).mean()),
+        coverage=coverage_of(curve, tips, COVERAGE_RADIUS),
         chatter_nm=float(np.sqrt(np.mean(torque_changes**2, axis=0)).max()),
         duration_s=len(tips) * period,
         length_m=curve.length,

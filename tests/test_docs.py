@@ -1,10 +1,12 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
 
+from aeroctl.cli import main
 from aeroctl.curve_file import read_curve
 from aeroctl.files import read_toml
 from aeroctl.learning.settings import Settings
@@ -38,3 +40,13 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_example_controller_is_evaluated(tmp_path, capsys):
+    [code] = [block for block in blocks("python") if "def controller" in block]
+    (tmp_path / "mine.py").write_text(code)
+    options = ["--curves", "straight", "--conditions", "calm", "--seeds", "1", "--beam", "nominal"]
+    assert main(["evaluate", *options, "--controller", str(tmp_path / "mine.py"), "--json"]) == 0
+    ours, *_, theirs = json.loads(capsys.readouterr().out)
+    assert theirs["beam"].endswith("mine.py") and theirs["completed"] == 1
+    assert 0 < abs(theirs["mean_error_m"] / ours["mean_error_m"] - 1) < 0.5

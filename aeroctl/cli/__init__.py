@@ -20,6 +20,7 @@ _EXTRAS = {
     **dict.fromkeys(("gymnasium", "mujoco", "scipy", "tqdm"), "sim"),
     **dict.fromkeys(("onnx", "safetensors", "tensorboard", "torch"), "train"),
     **dict.fromkeys(("optuna", "stable_baselines3"), "train"),
+    "ray": "cluster",
     **dict.fromkeys(("affine", "matplotlib", "pyproj", "rasterio", "shapely"), "search"),
 }
 
@@ -63,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         package = (error.name or "").partition(".")[0]
         if package not in _EXTRAS:
             raise
-        extra = arguments.extra or _EXTRAS[package]
+        extra = _EXTRAS[package] if package == "ray" else arguments.extra or _EXTRAS[package]
         print(
             f"aeroctl: this needs {package}; install the {extra} extra: pip install '.[{extra}]'",
             file=sys.stderr,

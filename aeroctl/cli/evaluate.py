@@ -5,6 +5,7 @@ example: aeroctl evaluate --beam nominal --beam greedy --beam 6,6 --beam adaptiv
 
 import argparse
 import itertools
+import runpy
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{options.BEAM_HELP}; repeat it to compare with the first (default: adaptive)",
     )  # fmt: skip
     parser.add_argument(
+        "--controller", type=Path, action="append", default=[], metavar="FILE",
+        help="a Python file whose controller(tracker) gives a step function, to compare with "
+        "the first beam",
+    )  # fmt: skip
+    parser.add_argument(
         "--seeds", type=options.whole_number, default=5, help="how many (default 5)"
     )
     parser.add_argument("--first-seed", type=options.whole_number, default=0, metavar="SEED")
@@ -56,16 +62,26 @@ def run(arguments: argparse.Namespace) -> int:
     conditions = [
         check_condition(name) for name in dict.fromkeys(arguments.conditions or CONDITIONS)
     ]
-    beams = list(dict.fromkeys(arguments.beam or ["adaptive"]))
+    controllers = {str(path): _load_controller(path) for path in arguments.controller}
+    beams = list(dict.fromkeys([*(arguments.beam or ["adaptive"]), *controllers]))
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
 
     # Seeds vary slowest, so that a curve or a beam that cannot be flown is met at once.
-    flights = {}
+    flights: dict[tuple[Any, ...], Any] = {}
     plan = list(itertools.product(seeds, conditions, curves, beams))
     for seed, condition, name, beam in tqdm(plan, unit="flight", disable=None, leave=False):
-        tracker = Tracker(curves[name], arguments.speed, robot=robot, policy=policy, beam=beam)
+        controller = controllers.get(beam)
+        tracker = Tracker(
+            curves[name],
+            arguments.speed,
+            robot=robot,
+            policy=policy,
+            beam="nominal" if controller else beam,
+        )
         episode = seeded_episode(tracker, Path(name).stem, condition, seed)
-        flights[beam, name, condition, seed] = episode.fly(whole=False)
+        flights[beam, name, condition, seed] = episode.fly(
+            whole=False, step=controller(tracker) if controller else None
+        )
 
     def cell(beam: Any, name: str | None, condition: str | None) -> dict[str, Any]:
         keys = list(
@@ -92,6 +108,15 @@ def run(arguments: argparse.Namespace) -> int:
         for table in tables:
             _print_table(table, None if table is tables[0] else beams[0])
     return 0 if all(flight.completed for flight in flights.values()) else 1
+
+
+def _load_controller(path: Path) -> Any:
+    if not path.is_file():
+        raise Error(f"there is no file {path}; check the path")
+    controller = runpy.run_path(str(path)).get("controller")
+    if not callable(controller):
+        raise Error(f"{path} has no controller(tracker); define one that returns a step function")
+    return controller
 
 
 def _print_table(table: list[list[dict[str, Any]]], baseline: Any) -> None:

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from aeroctl.errors import Error
 from aeroctl.export import Weights, build_policy
+from aeroctl.export.plain_graph import build_plain_policy
 from aeroctl.files import PathLike, Record, write_atomically
 from aeroctl.learning.critic import Critic
 from aeroctl.learning.dqn import DoubleDqn
@@ -56,6 +57,20 @@ class Agent(nn.Module):
             ),
         }
 
+    @property
+    def progress(self) -> float:
+        return self.rounds_done / (self.settings.rounds - 1)
+
+    @property
+    def warming_up(self) -> bool:
+        return self.rounds_done < self.settings.warm_up_rounds
+
+    @property
+    def exploration(self) -> float:
+        """The chance of a random action in this round."""
+        first, last = self.settings.dqn.exploration
+        return float(last + (first - last) * np.exp(-8 * self.progress))
+
     def policy_file(self) -> bytes:
         def weights(critic: Critic) -> Weights:
             return {name: t.cpu().double().numpy() for name, t in critic.state_dict().items()}
@@ -65,7 +80,8 @@ class Agent(nn.Module):
         metadata = Metadata(
             POLICY_FORMAT, self.robot, self.settings.task, self.meta.weights(), training
         )
-        return build_policy(
+        build = build_policy if self.settings.network.kind == "transformer" else build_plain_policy
+        return build(
             weights(self.dqn.online),
             weights(self.dqn.target),
             self.settings.network.heads,

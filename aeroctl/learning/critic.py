@@ -31,7 +31,7 @@ def _position_code(width: int) -> Tensor:
 class Critic(nn.Module):
     """Windows (N, WINDOW, FEATURES) to values (N, actions), by one encoder layer.
 
-    It pools the last token, so only that token's query is ever computed.
+    By default it pools the last token, so only that token's query is ever computed.
     """
 
     position: Tensor
@@ -40,13 +40,16 @@ class Critic(nn.Module):
     def __init__(self, network: Network, task: Task) -> None:
         super().__init__()
         width = network.width
-        self.heads = network.heads
-        self.embed = nn.Linear(_core.FEATURES, width)
-        self.query = nn.Linear(width, width)
-        # A softmax ignores a key's bias, and a value's would only add to `mix`'s.
-        self.key = nn.Linear(width, width, bias=False)
-        self.value = nn.Linear(width, width, bias=False)
-        self.mix = nn.Linear(width, width)
+        self.heads, self._kind = network.heads, network.kind
+        # An MLP gets a hidden layer with about as many weights as the attention that it lacks.
+        embedded = 2 * width + width // 4 if network.kind == "mlp" else width
+        self.embed = nn.Linear(_core.FEATURES, embedded)
+        if network.kind != "mlp":
+            self.query = nn.Linear(width, width)
+            # A softmax ignores a key's bias, and a value's would only add to `mix`'s.
+            self.key = nn.Linear(width, width, bias=False)
+            self.value = nn.Linear(width, width, bias=False)
+        self.mix = nn.Linear(embedded, width)
         self.expand = nn.Linear(width, network.feed_forward)
         self.contract = nn.Linear(network.feed_forward, width)
         basis = action_basis(task.residuals(), max(task.steps))
@@ -62,16 +65,24 @@ class Critic(nn.Module):
 
     def terms(self, windows: Tensor) -> Tensor:
         """The state's value, then the weights of the advantage's basis."""
-        tokens = self.embed(windows) + self.position
-        last = tokens[:, -1]
-        count, length, width = tokens.shape
-        query = self.query(last).view(count, 1, self.heads, -1)
-        keys = self.key(tokens).view(count, length, self.heads, -1)
-        values = self.value(tokens).view(count, length, self.heads, -1)
-        scores = (query * keys).sum(dim=3, keepdim=True) * (width // self.heads) ** -0.5
-        attended = last + self.mix((scores.softmax(dim=1) * values).sum(dim=1).flatten(1))
-        terms: Tensor = self.head(attended + self.contract(self.expand(attended).relu()))
+        stream = (
+            self.mix(self.embed(windows[:, -1:]).relu())
+            if self._kind == "mlp"
+            else self._attend(windows)
+        )
+        terms: Tensor = self.head((stream + self.contract(self.expand(stream).relu())).mean(dim=1))
         return terms
+
+    def _attend(self, windows: Tensor) -> Tensor:
+        tokens = self.embed(windows) + self.position
+        asking = tokens if self._kind == "mean" else tokens[:, -1:]
+        count, length, width = tokens.shape
+        queries = self.query(asking).view(count, -1, 1, self.heads, width // self.heads)
+        keys = self.key(tokens).view(count, 1, length, self.heads, -1)
+        values = self.value(tokens).view(count, 1, length, self.heads, -1)
+        scores = (queries * keys).sum(dim=4, keepdim=True) * (width // self.heads) ** -0.5
+        attended: Tensor = asking + self.mix((scores.softmax(dim=2) * values).sum(dim=2).flatten(2))
+        return attended
 
     def forward(self, windows: Tensor) -> Tensor:
         return self.terms(windows) @ self.basis

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from aeroctl import _core
-from aeroctl.learning.collect import Trace
 from aeroctl.learning.teacher import Lesson
 
 
@@ -38,7 +38,7 @@ class Replay(nn.Module):
         self.register_buffer("advantages", torch.zeros(capacity, terms, dtype=torch.float16))
         self.register_buffer("written", torch.zeros((), dtype=torch.int64))
 
-    def add(self, trace: Trace, lesson: Lesson) -> None:
+    def add(self, tokens: NDArray[np.float32], actions: NDArray[np.int64], lesson: Lesson) -> None:
         """A flight ends by a time-out, never a terminal state, so every tick has a successor."""
         count, lead = len(lesson.rewards), _core.WINDOW - 1
         rows = torch.arange(lead + count + 1 + lead, device=self.tokens.device) + self.written
@@ -47,8 +47,8 @@ class Replay(nn.Module):
         self.actions[rows] = -1
         self.tokens[rows[:lead]] = 0
         for column, values in (
-            (self.tokens, trace.tokens[: count + 1]),
-            (self.actions, trace.actions[:count]),
+            (self.tokens, tokens[: count + 1]),
+            (self.actions, actions[:count]),
             (self.rewards, lesson.rewards),
             (self.advantages, lesson.advantages),
         ):

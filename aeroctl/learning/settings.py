@@ -1,6 +1,6 @@
 """A training run's settings: one TOML file, in which every key is optional."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -16,6 +16,8 @@ class Network(Record, frozen=True):
     width: Size = 32
     heads: Size = 4
     feed_forward: Size = 64
+    # For comparison: `mean` pools all tokens instead of the last, and `mlp` sees only the last.
+    kind: Literal["transformer", "mean", "mlp"] = "transformer"
 
     def __post_init__(self) -> None:
         if self.width % 2 or self.width % self.heads:

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from msgspec.structs import replace
+from numpy.typing import NDArray
 from torch.utils.tensorboard import SummaryWriter
 
+from aeroctl.arrays import Array
 from aeroctl.errors import Error
 from aeroctl.learning.agent import CHECKPOINT_NAME, Agent, load_agent
 from aeroctl.learning.collect import Trace, collect
@@ -20,6 +22,8 @@ from aeroctl.robot import Robot
 CHECKPOINT_SECONDS = 30.0
 
 Figures = dict[str, float]
+# For each tick of a flight: the meta-policy's features, its beam, and what that gained.
+Choices = tuple[NDArray[np.float32], NDArray[np.int64], Array]
 
 
 def open_run(settings: Settings, robot: Robot, folder: Path, device: str) -> Agent:
@@ -61,12 +65,9 @@ def run_round(agent: Agent) -> Figures:
     """Its randomness comes from the seed and its number alone, so a resumed run repeats."""
     settings = agent.settings
     random = np.random.default_rng([settings.seed, agent.rounds_done])
-    progress = agent.rounds_done / (settings.rounds - 1)
-    warming_up = agent.rounds_done < settings.warm_up_rounds
+    warming_up, exploration = agent.warming_up, agent.exploration
 
     policy = Policy(agent.policy_file(), "in training")
-    first, last = settings.dqn.exploration
-    exploration = last + (first - last) * np.exp(-8 * progress)
     flights = [
         collect(agent.robot, policy, settings.speeds, exploration, child, warming_up=warming_up)
         for child in random.spawn(settings.flights)
@@ -78,7 +79,7 @@ def run_round(agent: Agent) -> Figures:
         agent.teacher.observe(trace)
     lessons = [agent.teacher.teach(trace) for trace in traces]
     for trace, lesson in zip(traces, lessons, strict=True):
-        agent.replay.add(trace, lesson)
+        agent.replay.add(trace.tokens, trace.actions, lesson)
 
     scores = [flight.score for _, flight in flights if flight.completed]
     figures = {
@@ -88,15 +89,15 @@ def run_round(agent: Agent) -> Figures:
     if scores:
         figures["mean_error_mm"] = float(np.mean([score.mean_error_m * 1e3 for score in scores]))
         figures["chatter_nm"] = float(np.mean([score.chatter_nm for score in scores]))
-    figures |= _update_critic(agent, progress, random)
+    figures |= update_critic(agent, random)
     if not warming_up:
-        figures |= _update_meta(agent, traces, lessons)
+        figures |= update_meta(agent, _choices(agent, traces, lessons))
     agent.rounds_done += 1
     return figures
 
 
-def _update_critic(agent: Agent, progress: float, random: np.random.Generator) -> Figures:
-    dqn, optimiser = agent.settings.dqn, agent.optimisers["critic"]
+def update_critic(agent: Agent, random: np.random.Generator) -> Figures:
+    dqn, optimiser, progress = agent.settings.dqn, agent.optimisers["critic"], agent.progress
     cosine = (1 + np.cos(np.pi * progress)) / 2
     optimiser.param_groups[0]["lr"] = float(dqn.learning_rate * (0.02 + 0.98 * cosine))
     teacher_weight = float(np.interp(progress, (0, 1), dqn.teacher_weight))
@@ -107,7 +108,7 @@ def _update_critic(agent: Agent, progress: float, random: np.random.Generator) -
     return {name: torch.stack([loss[name] for loss in losses]).mean().item() for name in losses[0]}
 
 
-def _update_meta(agent: Agent, traces: list[Trace], lessons: list[Lesson]) -> Figures:
+def _choices(agent: Agent, traces: list[Trace], lessons: list[Lesson]) -> list[Choices]:
     """A beam's gain is the teacher's value of the action that it found, over the greedy one's."""
     basis = agent.dqn.online.basis[1:].T.cpu().numpy()
     columns = []
@@ -115,8 +116,12 @@ def _update_meta(agent: Agent, traces: list[Trace], lessons: list[Lesson]) -> Fi
         ticks = slice(len(lesson.rewards))
         difference = basis[trace.searched_actions[ticks]] - basis[trace.greedy_actions[ticks]]
         gain = (lesson.advantages * difference).sum(axis=1)
-        chosen = trace.beams[ticks]
-        columns.append((trace.meta_features[ticks], chosen, gain, agent.meta.costs(chosen)))
+        columns.append((trace.meta_features[ticks], trace.beams[ticks], gain))
+    return columns
+
+
+def update_meta(agent: Agent, flights: list[Choices]) -> Figures:
+    columns = [(*choices, agent.meta.costs(choices[1])) for choices in flights]
     features, beams, gains, costs = (
         torch.from_numpy(np.concatenate(column)).to(agent.device)
         for column in zip(*columns, strict=True)

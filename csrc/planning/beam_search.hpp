@@ -3,6 +3,7 @@
 //   using Node = ...;
 //   // Fills `child` and returns the reward. The child is `depth` actions from the root.
 //   double expand(const Node& parent, int action, int depth, Node& child);
+//   double reward(const Node& parent, int action, int depth);  // the same, without the child
 //   // For each node, the online critic's value of every action, then the target critic's.
 //   const float* values(const Node* nodes, int count);
 //
@@ -28,6 +29,19 @@ struct Choice {
   int critic_calls = 0;
 };
 
+// Departures from the above, for the studies.
+struct Variant {
+  bool plain_leaf = false;  // trust the online critic alone
+  bool prune_by_reward =
+      false;  // as the paper does: try every action, and ask the critic only last
+};
+
+struct Rules {
+  int actions;
+  double discount;
+  Variant variant;
+};
+
 template <class World>
 class BeamSearch {
  public:
@@ -35,16 +49,19 @@ class BeamSearch {
 
   // `root_values` is world.values(&root, 1). `expired()` is asked between depths.
   template <class Expired>
-  Choice run(World& world, const Node& root, const float* root_values, int actions, double discount,
+  Choice run(World& world, const Node& root, const float* root_values, const Rules& rules,
              Beam beam, Expired&& expired) {
+    if (rules.variant.prune_by_reward && beam.width * beam.depth > 1) {
+      return run_by_reward(world, root, rules, beam, expired);
+    }
     const Node* nodes = &root;
     const float* values = root_values;
     prefixes_[0] = {0, -1};
     int count = 1;
     double weight = 1;
     Choice choice{-1, {}, 1};
-    for (int depth = 1;; ++depth, weight *= discount) {
-      count = keep_best(values, count, actions, weight, depth < beam.depth ? beam.width : 1);
+    for (int depth = 1;; ++depth, weight *= rules.discount) {
+      count = keep_best(values, count, rules, weight, depth < beam.depth ? beam.width : 1);
       if (count == 0) return choice;
       choice.action = kept_[0].prefix.first_action;
       choice.beam = {depth > 1 ? beam.width : 1, depth};
@@ -55,13 +72,7 @@ class BeamSearch {
       }
       if (expired()) return choice;
 
-      Node* children = layers_[depth % 2].data();
-      for (int index = 0; index < count; ++index) {
-        const Candidate& kept = kept_[index];
-        const double reward = world.expand(nodes[kept.parent], kept.action, depth, children[index]);
-        prefixes_[index] = {kept.prefix.rewards + weight * reward, kept.prefix.first_action};
-      }
-      nodes = children;
+      nodes = expand_kept(world, nodes, count, depth, weight);
       values = world.values(nodes, count);
       ++choice.critic_calls;
     }
@@ -78,16 +89,55 @@ class BeamSearch {
     Prefix prefix;
   };
 
+  template <class Expired>
+  Choice run_by_reward(World& world, const Node& root, const Rules& rules, Beam beam,
+                       Expired&& expired) {
+    const Node* nodes = &root;
+    prefixes_[0] = {0, -1};
+    int count = 1, depth = 0;
+    double weight = 1;
+    do {
+      ++depth;
+      count = keep(count, rules.actions, beam.width, [&](int parent, int action) {
+        return weight * world.reward(nodes[parent], action, depth);
+      });
+      nodes = expand_kept(world, nodes, count, depth, weight);
+      weight *= rules.discount;
+    } while (count > 0 && depth < beam.depth && !expired());
+    if (count == 0 || keep_best(world.values(nodes, count), count, rules, weight, 1) == 0)
+      return {};
+    return {kept_[0].prefix.first_action, {beam.width, depth}, 2};
+  }
+
+  const Node* expand_kept(World& world, const Node* parents, int count, int depth, double weight) {
+    Node* children = layers_[depth % 2].data();
+    for (int index = 0; index < count; ++index) {
+      const Candidate& kept = kept_[index];
+      const double reward = world.expand(parents[kept.parent], kept.action, depth, children[index]);
+      prefixes_[index] = {kept.prefix.rewards + weight * reward, kept.prefix.first_action};
+    }
+    return children;
+  }
+
+  int keep_best(const float* values, int parents, const Rules& rules, double weight, int width) {
+    const int actions = rules.actions, other = rules.variant.plain_leaf ? 0 : actions;
+    return keep(parents, actions, width, [&](int parent, int action) {
+      const float* online = values + 2 * parent * actions + action;
+      // The product is zero, unless either is not finite.
+      return weight * (std::min(online[0], online[other]) + 0 * (online[0] - online[other]));
+    });
+  }
+
   // Sorts the best extensions into kept_ and counts them. A score that is not finite never enters.
-  int keep_best(const float* values, int parents, int actions, double weight, int width) {
+  template <class Gain>
+  int keep(int parents, int actions, int width, Gain&& gain) {
     int count = 0;
     double bar = -std::numeric_limits<double>::infinity();
     for (int parent = 0; parent < parents; ++parent) {
-      const float *online = values + 2 * parent * actions, *target = online + actions;
       const Prefix prefix = prefixes_[parent];
       for (int action = 0; action < actions; ++action) {
-        const double score = prefix.rewards + weight * std::min(online[action], target[action]);
-        if (!(score > bar) || !std::isfinite(score + online[action] + target[action])) continue;
+        const double score = prefix.rewards + gain(parent, action);
+        if (!(score > bar) || !std::isfinite(score)) continue;
         int place = count < width ? count++ : width - 1;
         for (; place > 0 && kept_[place - 1].score < score; --place)
           kept_[place] = kept_[place - 1];

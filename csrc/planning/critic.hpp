@@ -42,6 +42,12 @@ class Critic {
     return values_.data();
   }
 
+  template <class Node>
+  const float* values(const Node* nodes, int count) {
+    for (int index = 0; index < count; ++index) set(index, nodes[index].window);
+    return values(count);
+  }
+
  private:
   struct Batch {
     OnnxSession::Handle input, output;

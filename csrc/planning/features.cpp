@@ -34,10 +34,7 @@ Token features(const State& state, const TipLaw& law, const Outlook& outlook,
       outlook.along.dot(outlook.left), outlook.along.z(), 5 * state.joints[0],
       4 * (state.joints[2] + 1.85), evidence.gustiness / 0.008 - 1.8,
       3 * evidence.noise_correlation - 1, 5 * (1 - evidence.sharpness);
-  Token token;
-  Eigen::Map<Eigen::Matrix<float, kFeatures, 1>>(token.data()) =
-      values.cwiseMax(-kFeatureLimit).cwiseMin(kFeatureLimit).cast<float>();
-  return token;
+  return token_of(values);
 }
 
 }  // namespace aeroctl

@@ -38,6 +38,15 @@ struct Outlook {
   Vec3 left;                 // of the wanted heading
 };
 
+// Limited, and padded with zeros.
+template <int Size>
+Token token_of(const Matrix<Size, 1>& values) {
+  Token token{};
+  Eigen::Map<Eigen::Matrix<float, Size, 1>>(token.data()) =
+      values.cwiseMax(-kFeatureLimit).cwiseMin(kFeatureLimit).template cast<float>();
+  return token;
+}
+
 Token features(const State& state, const TipLaw& law, const Outlook& outlook,
                const Evidence& evidence, const Vec3& last_residual);
 

@@ -18,6 +18,8 @@ class Planner {
         critic_(std::move(session), actions()),
         meta_(std::move(meta), actions()) {}
 
+  Variant variant;
+
   int actions() const { return static_cast<int>(task_.residuals.size()); }
   const Task& task() const { return task_; }
   Critic& critic() { return critic_; }
@@ -25,17 +27,19 @@ class Planner {
   bool critic_failed() const { return critic_failed_; }  // ever
   int greedy_action() const { return greedy_; }          // of the last plan
 
-  Choice plan(Rollout& rollout, const Node& root, const Difficulty& difficulty, Beam beam,
-              Deadline deadline) {
+  template <class World>
+  Choice plan(BeamSearch<World>& beam_search, World& world, const typename World::Node& root,
+              const Difficulty& difficulty, Beam beam, Deadline deadline) {
     const auto expired = [&] { return std::chrono::steady_clock::now() >= deadline; };
     if (expired()) return {};
-    const float* values = rollout.values(&root, 1);
+    const float* values = world.values(&root, 1);
     if (!Eigen::Map<const Eigen::ArrayXf>(values, 2 * actions()).allFinite()) {
       critic_failed_ = true;
       return {};
     }
     const auto search = [&](Beam size) {
-      return search_.run(rollout, root, values, actions(), task_.discount, size, expired);
+      return beam_search.run(world, root, values, {actions(), task_.discount, variant}, size,
+                             expired);
     };
     if (beam.width == kAdaptive.width) {
       meta_.describe(values, difficulty, previous_);
@@ -50,7 +54,6 @@ class Planner {
   Task task_;
   Critic critic_;
   MetaPolicy meta_;
-  BeamSearch<Rollout> search_;
   Beam previous_{1, 1};
   int greedy_ = -1;
   bool critic_failed_ = false;

@@ -45,8 +45,7 @@ double Rollout::expand(const Node& parent, int action, int depth, Node& child) {
 
 const float* Rollout::values(const Node* nodes, int count) {
   const Stopwatch watch(spent_.critic);
-  for (int index = 0; index < count; ++index) critic_.set(index, nodes[index].window);
-  return critic_.values(count);
+  return critic_.values(nodes, count);
 }
 
 }  // namespace aeroctl

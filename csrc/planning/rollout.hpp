@@ -44,6 +44,10 @@ class Rollout {
         spent_(spent) {}
 
   double expand(const Node& parent, int action, int depth, Node& child);
+  double reward(const Node& parent, int action, int depth) {
+    Node child;
+    return expand(parent, action, depth, child);
+  }
   const float* values(const Node* nodes, int count);
 
  private:

@@ -58,6 +58,7 @@ void bind_model(py::module_& module) {
 PYBIND11_MODULE(_core, module) {
   aeroctl::bind_model(module);
   aeroctl::bind_planner(module);
+  aeroctl::bind_sandbox(module);
   aeroctl::bind_search(module);
   aeroctl::bind_tracker(module);
 }

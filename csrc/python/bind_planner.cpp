@@ -52,6 +52,10 @@ struct PythonWorld {
     return reward;
   }
 
+  double reward(Node parent, int action, int depth) {
+    return expand(parent, action, depth, parent);
+  }
+
   const float* values(const Node* nodes, int count) {
     latest = critic(std::vector<long>(nodes, nodes + count));
     if (latest.size() != 2L * count * actions) throw py::value_error("give (N, 2, actions) values");
@@ -64,13 +68,13 @@ struct PythonWorld {
 };
 
 py::tuple search(py::function step, py::function critic, py::function expired, int actions,
-                 double discount, int width, int depth) {
+                 double discount, int width, int depth, bool plain_leaf, bool prune_by_reward) {
   if (width < 1 || width > kMaxWidth || depth < 1) throw py::value_error("no such beam");
   PythonWorld world{step, critic, expired, actions};
   const long root = 0;
-  const Choice choice =
-      BeamSearch<PythonWorld>().run(world, root, world.values(&root, 1), actions, discount,
-                                    {width, depth}, [&] { return expired().cast<bool>(); });
+  const Choice choice = BeamSearch<PythonWorld>().run(
+      world, root, world.values(&root, 1), {actions, discount, {plain_leaf, prune_by_reward}},
+      {width, depth}, [&] { return expired().cast<bool>(); });
   return py::make_tuple(choice.action, py::make_tuple(choice.beam.width, choice.beam.depth));
 }
 
@@ -102,6 +106,12 @@ void bind_planner(py::module_& module) {
   py::class_<Planner, std::shared_ptr<Planner>>(module, "Planner")
       .def(py::init(&make_planner))
       .def("values", &critic_values)
+      .def(
+          "vary",
+          [](Planner& planner, bool plain_leaf, bool prune_by_reward) {
+            planner.variant = {plain_leaf, prune_by_reward};
+          },
+          py::arg("plain_leaf") = false, py::arg("prune_by_reward") = false)
       .def("seed", [](Planner& planner, unsigned seed) { planner.meta().seed(seed); })
       .def_property_readonly("critic_failed", &Planner::critic_failed)
       .def_property_readonly("greedy_action", &Planner::greedy_action)
@@ -109,7 +119,9 @@ void bind_planner(py::module_& module) {
         return planner.meta().features();
       });
 
-  module.def("beam_search", &search);
+  using namespace py::literals;
+  module.def("beam_search", &search, "step"_a, "critic"_a, "expired"_a, "actions"_a, "discount"_a,
+             "width"_a, "depth"_a, "plain_leaf"_a = false, "prune_by_reward"_a = false);
 }
 
 }  // namespace aeroctl

@@ -61,16 +61,15 @@ void bind_grid(py::module_& module) {
   module.def("plan_grid", [](const Table<double>& probability, Start start, int steps,
                              double seconds, double seconds_left, uint64_t seed, bool improve) {
     const Grid grid = grid_of(probability, start, steps);
-    const GridPlan plan = without_gil(
-        [&] { return plan_grid(grid, seconds, seed, improve, Deadline(seconds_left)); });
+    const GridPlan plan =
+        without_gil([&] { return plan_grid(grid, seconds, seed, improve, Timer(seconds_left)); });
     return std::pair(table_of<int>(plan.tour.cells), plan.optimal);
   });
   module.def("prove_grid", [](const Table<double>& probability, Start start, int steps,
                               const Table<int>& cells, double saved, double seconds) {
     const Grid grid = grid_of(probability, start, steps);
     Tour best{pairs_from<int, Cell>(cells), saved};
-    const bool optimal =
-        without_gil([&] { return prove_tour(best, grid, 1e18, Deadline(seconds)); });
+    const bool optimal = without_gil([&] { return prove_tour(best, grid, 1e18, Timer(seconds)); });
     return std::pair(table_of<int>(best.cells), optimal);
   });
 }
@@ -126,7 +125,7 @@ void bind_scene(py::module_& module) {
            })
       .def("greedy",
            [](Scene& scene) {
-             return table_of<double>(beam_sortie(scene, {{}}, {1, 0, 0}, Deadline(1e9)).corners);
+             return table_of<double>(beam_sortie(scene, {{}}, {1, 0, 0}, Timer(1e9)).corners);
            })
       .def(
           "plan",
@@ -137,7 +136,7 @@ void bind_scene(py::module_& module) {
               sorties.push_back({points, scene.assess(points).back().saved});
             }
             return table_of<double>(without_gil([&] {
-              return plan_sortie(scene, sorties, seconds, seed, Deadline(kPatience * seconds + 1))
+              return plan_sortie(scene, sorties, seconds, seed, Timer(kPatience * seconds + 1))
                   .corners;
             }));
           })

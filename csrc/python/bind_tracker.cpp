@@ -45,13 +45,6 @@ py::tuple fields_of(const Command& command) {
                         py::make_tuple(command.beam.width, command.beam.depth), command.stowed);
 }
 
-Beam checked_beam(int width, int depth) {
-  if (width > kMaxWidth || width < kAdaptive.width || (width > 0 && depth < 1)) {
-    throw py::value_error("no such beam");
-  }
-  return {width, depth};
-}
-
 Deadline deadline_in(double seconds) {
   const std::chrono::duration<double> budget(std::min(seconds, 1e6));
   return std::chrono::steady_clock::now() + std::chrono::duration_cast<Deadline::duration>(budget);
@@ -145,9 +138,7 @@ void bind_tracker(py::module_& module) {
            })
       .def("plan",
            [](Tracker& tracker, int width, int depth) {
-             const Choice choice = tracker.plan(checked_beam(width, depth), Deadline::max());
-             return py::make_tuple(choice.action, choice.beam.width, choice.beam.depth,
-                                   choice.critic_calls);
+             return tuple_of(tracker.plan(checked_beam(width, depth), Deadline::max()));
            })
       .def("act",
            [](Tracker& tracker, const Doubles& residual) {

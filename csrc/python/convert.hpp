@@ -6,6 +6,7 @@
 #include <pybind11/stl.h>
 
 #include "model/robot.hpp"
+#include "planning/planner.hpp"
 #include "tuning.hpp"
 
 namespace aeroctl {
@@ -73,8 +74,20 @@ inline Tuning tuning_from(const py::handle& source) {
   return tuning;
 }
 
+inline Beam checked_beam(int width, int depth) {
+  if (width > kMaxWidth || width < kAdaptive.width || (width > 0 && depth < 1)) {
+    throw py::value_error("no such beam");
+  }
+  return {width, depth};
+}
+
+inline py::tuple tuple_of(const Choice& choice) {
+  return py::make_tuple(choice.action, choice.beam.width, choice.beam.depth, choice.critic_calls);
+}
+
 void bind_model(py::module_& module);
 void bind_planner(py::module_& module);
+void bind_sandbox(py::module_& module);
 void bind_search(py::module_& module);
 void bind_tracker(py::module_& module);
 

@@ -9,11 +9,10 @@ namespace aeroctl::search {
 
 // `improve(entry, work, deadline)` returns an entry that is no worse. Each has `saved`.
 template <class Entry, class Improve>
-Entry contest(std::vector<Entry> entries, double work, const Deadline& deadline,
-              Improve&& improve) {
+Entry contest(std::vector<Entry> entries, double work, const Timer& deadline, Improve&& improve) {
   const int rounds = 1 + static_cast<int>(std::ceil(std::log2(entries.size())));
   for (int round = 0; round < rounds; ++round) {
-    const Deadline for_round = deadline.share(1.0 / (rounds - round));
+    const Timer for_round = deadline.share(1.0 / (rounds - round));
     for (size_t k = 0; k < entries.size() && !for_round.passed(); ++k) {
       entries[k] = improve(entries[k], work / rounds / entries.size(),
                            for_round.share(std::min(1.0, 2.0 / (entries.size() - k))));

@@ -36,15 +36,15 @@ class Random {
 
 // A search does a fixed amount of work, so that it repeats exactly. The clock only hurries a
 // computer that is too slow to finish that work in time.
-class Deadline {
+class Timer {
  public:
-  explicit Deadline(double seconds) : seconds_(seconds), start_(Clock::now()) {}
+  explicit Timer(double seconds) : seconds_(seconds), start_(Clock::now()) {}
 
   double left() const {
     return seconds_ - std::chrono::duration<double>(Clock::now() - start_).count();
   }
   bool passed() const { return left() <= 0; }
-  Deadline share(double part) const { return Deadline(part * left()); }
+  Timer share(double part) const { return Timer(part * left()); }
 
   // How far on a search is that has done this share of its work.
   double progress(double work) const {

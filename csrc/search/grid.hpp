@@ -63,14 +63,14 @@ double upper_bound(const Grid& grid);
 
 // `pull` weighs distant probability against what is at hand. At most `per_cell` routes end in one
 // cell.
-Tour beam_tour(const Grid& grid, int width, double pull, int per_cell, const Deadline& deadline);
+Tour beam_tour(const Grid& grid, int width, double pull, int per_cell, const Timer& deadline);
 
 // `work` counts moves tried.
 Tour anneal_tour(const Grid& grid, const Tour& first, double work, Random& random,
-                 const Deadline& deadline);
+                 const Timer& deadline);
 
 // Improves `best` until it is optimal, and returns whether it got that far.
-bool prove_tour(Tour& best, const Grid& grid, double max_nodes, const Deadline& deadline);
+bool prove_tour(Tour& best, const Grid& grid, double max_nodes, const Timer& deadline);
 
 struct GridPlan {
   Tour tour;
@@ -79,6 +79,6 @@ struct GridPlan {
 
 // Without `improve` it is the beam search alone.
 GridPlan plan_grid(const Grid& grid, double seconds, uint64_t seed, bool improve,
-                   const Deadline& deadline);
+                   const Timer& deadline);
 
 }  // namespace aeroctl::search

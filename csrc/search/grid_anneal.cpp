@@ -175,7 +175,7 @@ class Annealer {
 }  // namespace
 
 Tour anneal_tour(const Grid& grid, const Tour& first, double work, Random& random,
-                 const Deadline& deadline) {
+                 const Timer& deadline) {
   constexpr double kHeat = 0.1;     // at first, as a share of what an average step finds
   constexpr double kCooling = 0.1;  // to this share of that, before a last quench
   Annealer annealer(grid, first, random);

@@ -70,7 +70,7 @@ class GridTerrain {
 
 }  // namespace
 
-Tour beam_tour(const Grid& grid, int width, double pull, int per_cell, const Deadline& deadline) {
+Tour beam_tour(const Grid& grid, int width, double pull, int per_cell, const Timer& deadline) {
   GridTerrain terrain(grid, pull);
   RouteBeam beam(terrain, width, std::max(per_cell, width / grid.size()));
   return terrain.tour_of(beam.run(grid.index(grid.start), grid.steps - 1, deadline));

@@ -44,7 +44,7 @@ namespace {
 
 class Prover {
  public:
-  Prover(Tour& best, const Grid& grid, double max_nodes, const Deadline& deadline)
+  Prover(Tour& best, const Grid& grid, double max_nodes, const Timer& deadline)
       : best_(best),
         grid_(grid),
         deadline_(deadline),
@@ -129,7 +129,7 @@ class Prover {
 
   Tour& best_;
   const Grid& grid_;
-  const Deadline& deadline_;
+  const Timer& deadline_;
   double max_nodes_;
   Bound bound_;
   std::vector<char> seen_;
@@ -141,7 +141,7 @@ class Prover {
 
 }  // namespace
 
-bool prove_tour(Tour& best, const Grid& grid, double max_nodes, const Deadline& deadline) {
+bool prove_tour(Tour& best, const Grid& grid, double max_nodes, const Timer& deadline) {
   return Prover(best, grid, max_nodes, deadline).run();
 }
 

@@ -20,7 +20,7 @@ const Tour& best_of(const std::vector<Tour>& tours) {
 }  // namespace
 
 GridPlan plan_grid(const Grid& grid, double seconds, uint64_t seed, bool improve,
-                   const Deadline& deadline) {
+                   const Timer& deadline) {
   std::vector<Tour> tours;
   Random random(seed);
   const auto count = std::count_if(grid.probability, grid.probability + grid.size(),
@@ -38,7 +38,7 @@ GridPlan plan_grid(const Grid& grid, double seconds, uint64_t seed, bool improve
   const int beams = static_cast<int>(std::clamp(seconds * 2000 / grid.steps, 2.0, 64.0));
   const double nodes = kBeamNodes * seconds * (improve ? kBeamShare : 1) / beams;
   const int width = static_cast<int>(std::max(std::min(nodes, kMaxBeamNodes) / grid.steps, 1.0));
-  const Deadline for_beams = deadline.share(improve ? 0.5 : 1);
+  const Timer for_beams = deadline.share(improve ? 0.5 : 1);
   for (int k = 0; k < beams && (k == 0 || !for_beams.passed()); ++k) {
     const double pull = k == 0 ? 0.7 : 0.2 + 1.2 * random.unit();
     tours.push_back(
@@ -46,7 +46,7 @@ GridPlan plan_grid(const Grid& grid, double seconds, uint64_t seed, bool improve
   }
   if (!improve) return {best_of(tours)};
   return {contest(tours, kMoves * seconds * (1 - kBeamShare), deadline,
-                  [&](const Tour& tour, double work, const Deadline& limit) {
+                  [&](const Tour& tour, double work, const Timer& limit) {
                     return anneal_tour(grid, tour, work, random, limit);
                   })};
 }

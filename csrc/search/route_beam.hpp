@@ -28,7 +28,7 @@ class RouteBeam {
       : terrain_(terrain), width_(width), per_place_(per_place) {}
 
   // The best route of up to `depths` steps after `first`. It narrows to one when time runs out.
-  std::vector<Step> run(const Step& first, int depths, const Deadline& deadline) {
+  std::vector<Step> run(const Step& first, int depths, const Timer& deadline) {
     nodes_ = {{first, -1}};
     leaves_ = {{0, 0, 0, 0}};
     terrain_.enter(first);

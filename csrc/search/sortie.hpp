@@ -104,14 +104,14 @@ struct BeamSettings {
 
 // Goes on from the end of `start` for as long as the battery lasts.
 Sortie beam_sortie(Scene& scene, const Points& start, const BeamSettings& settings,
-                   const Deadline& deadline);
+                   const Timer& deadline);
 
 // Moves, adds and removes corners. `work` counts cells looked at.
 Sortie polish_sortie(Scene& scene, const Sortie& first, double work, Random& random,
-                     const Deadline& deadline);
+                     const Timer& deadline);
 
 // Never worse than any of the `known` sorties.
 Sortie plan_sortie(Scene& scene, const std::vector<Sortie>& known, double seconds, uint64_t seed,
-                   const Deadline& deadline);
+                   const Timer& deadline);
 
 }  // namespace aeroctl::search

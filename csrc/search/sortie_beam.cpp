@@ -162,7 +162,7 @@ class FlownTerrain {
 }  // namespace
 
 Sortie beam_sortie(Scene& scene, const Points& start, const BeamSettings& settings,
-                   const Deadline& deadline) {
+                   const Timer& deadline) {
   const size_t mark = scene.left.mark();
   const Progress begun = scene.fly(start).back();
   FlownTerrain terrain(scene, settings);

@@ -205,7 +205,7 @@ class Polisher {
 }  // namespace
 
 Sortie polish_sortie(Scene& scene, const Sortie& first, double work, Random& random,
-                     const Deadline& deadline) {
+                     const Timer& deadline) {
   Polisher polisher(scene, random);
   Sortie best = first, current = first;
   for (double progress = 0; progress < 1 && current.saved > 0;

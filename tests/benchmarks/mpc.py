@@ -11,6 +11,7 @@ the same base setpoints and the same guard. The nominal law flies its approach f
 import itertools
 import sys
 import time
+from functools import partial
 
 import crocoddyl
 import numpy as np
@@ -27,17 +28,17 @@ ROBOT = aeroctl.load_robot()
 # The position error's weight is 1 for each square millimetre.
 TUNED = {
     "knots": 8,
-    "step": 0.01,
-    "velocity": 1e-4,
-    "torque": 2.0,
-    "final": 2.0,
-    "along": 0.4,
-    "memory": 0.5,
-    "lead": 0.5,
-    "preview": 0.005,
-    "friction_share": 1.0,
-    "friction_preview": 0.013,
-    "friction_width": 0.008,
+    "step": 0.014,
+    "velocity": 4.5e-05,
+    "torque": 3.1,
+    "final": 16.0,
+    "along": 1.0,
+    "memory": 0.4,
+    "lead": 0.72,
+    "preview": 0.011,
+    "friction_share": 0.97,
+    "friction_preview": 0.0145,
+    "friction_width": 0.0145,
 }
 
 
@@ -201,7 +202,11 @@ def fly_ours(episode):
 
 
 def compare(seeds):
-    fliers = {"aeroctl": fly_ours, "Crocoddyl": lambda episode: fly_rival(episode, TUNED)}
+    # Its error is least with 12 knots; 3 are the fewest that keep it under the chatter cap.
+    fliers = {"aeroctl": fly_ours} | {
+        f"Crocoddyl, {knots} knots": partial(fly_rival, settings=TUNED | {"knots": knots})
+        for knots in (12, 3)
+    }
     flights, times = {name: [] for name in fliers}, {name: [] for name in fliers}
     for condition, curve, seed, name in itertools.product(
         CONDITIONS, REFERENCE_CURVES, range(seeds), fliers
@@ -220,11 +225,12 @@ def compare(seeds):
             f"completed, "
             f"chatter {whole.chatter_nm:.3f}, {tick:.0f} us a tick, {solver:.0f} in the solver"
         )
-    print(
-        "aeroctl's error against the rival's: {:+.1%} +- {:.1%}".format(
-            *paired_change(flights["Crocoddyl"], flights["aeroctl"])
-        )
-    )
+        if name != "aeroctl":
+            print(
+                "  aeroctl's error against it: {:+.1%} +- {:.1%}".format(
+                    *paired_change(its, flights["aeroctl"])
+                )
+            )
 
 
 def tune(knots, runs):

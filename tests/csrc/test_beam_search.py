@@ -83,3 +83,28 @@ def test_values_that_are_not_finite_are_never_chosen(poison):
     assert tree.search(1, 1)[0] not in (-1, greedy[0])
     tree.values[0] = poison
     assert tree.search(3, 3) == (-1, (0, 0))
+
+
+@pytest.mark.parametrize(("width", "depth"), [(1, 3), (2, 1), (2, 3), (4, 4)])
+@pytest.mark.parametrize("plain_leaf", [False, True])
+def test_the_papers_pruning_keeps_the_best_rewards_and_asks_the_critic_last(
+    width, depth, plain_leaf
+):
+    for seed in range(30):
+        tree, kept = Tree(seed, 4, depth + 1), [(0.0, 0, ())]
+        for level in range(depth):
+            extended = [
+                (total + DISCOUNT**level * reward, child, (*actions, action))
+                for total, node, actions in kept
+                for action in range(4)
+                for child, reward in [tree.step(node, action)]
+            ]
+            kept = sorted(extended, reverse=True)[:width]
+        leaves = (tree.values[:, 0] if plain_leaf else tree.values.min(axis=1)).max(axis=1)
+        *_, best = max(
+            (total + DISCOUNT**depth * leaves[node], actions) for total, node, actions in kept
+        )
+        found = _core.beam_search(
+            tree.step, tree.critic, lambda: False, 4, DISCOUNT, width, depth, plain_leaf, True
+        )
+        assert found == (best[0], (width, depth))

@@ -30,7 +30,13 @@ def scrambled(network=None, task=None):
 
 
 @pytest.mark.parametrize(
-    ("network", "task"), [(None, None), (Network(24, 3, 17), Task(steps=(0.01, 0.02, 0.05)))]
+    ("network", "task"),
+    [
+        (None, None),
+        (Network(kind="mlp"), None),
+        (Network(kind="mean"), None),
+        (Network(24, 3, 17), Task(steps=(0.01, 0.02, 0.05))),
+    ],
 )
 def test_the_cpp_critic_matches_pytorch(network, task):
     agent = scrambled(network, task)

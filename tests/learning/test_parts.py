@@ -68,7 +68,9 @@ def test_replayed_windows_never_mix_flights_even_after_the_ring_wraps():
         tokens = np.zeros((count + 3, _core.FEATURES), "f")
         tokens[:, 0], tokens[:, 1] = flight, np.arange(1, count + 4)
         trace = SimpleNamespace(tokens=tokens, actions=np.arange(1, count + 4))
-        replay.add(trace, Lesson(np.full(count, float(flight)), np.zeros((count, 9))))
+        replay.add(
+            trace.tokens, trace.actions, Lesson(np.full(count, float(flight)), np.zeros((count, 9)))
+        )
         batch = replay.sample(300, random)
         ticks = (batch.actions[:, None] + torch.arange(1 - _core.WINDOW, 1)).clamp(min=0)
         assert torch.equal(batch.windows[..., 1].long(), ticks)

@@ -12,6 +12,7 @@ from aeroctl.search import Route, plan
 from aeroctl.search.generate import random_maps
 from aeroctl.search.picture import png_of
 from aeroctl.search.ppo import SearchMetadata, load_search_policy
+from aeroctl.sim.evaluation import interval_of
 from aeroctl.sim.search_environment import SearchGames
 
 _LABELS = {"exact": "optimum", "ppo": "PPO", "greedy": "greedy", "lawnmower": "lawnmower"}
@@ -48,7 +49,7 @@ def run_study(folder: Path, policy: Path | None, maps: int, seed: int) -> dict[s
         summary[method] = {
             "expected_time_steps": float(its.mean()),
             "mean_gap": float(gaps.mean()),
-            "mean_gap_95": float(1.96 * gaps.std(ddof=1) / np.sqrt(maps)),
+            "mean_gap_95": interval_of(gaps),
             "worst_gap": float(gaps.max()),
             "worst_gap_of_first_nine": float(gaps[:_SHOWN].max()),
         }
