@@ -10,11 +10,17 @@ from aeroctl.firmware_bridge.link import Message, mavlink
 from aeroctl.firmware_bridge.mission_items import FENCE, MISSION, RALLY, same_item
 from aeroctl.firmware_bridge.mission_transfer import NAMES, MissionTransfer
 from aeroctl.firmware_bridge.modes import MODES
+from aeroctl.firmware_bridge.parameters import Value
 from aeroctl.firmware_bridge.px4 import Px4
-from aeroctl.search.mission import MAX_FENCE_POINTS, MAX_ITEMS, Mission
+from aeroctl.search.mission import MAX_FENCE_POINTS, MAX_ITEMS, RETURN, Mission
 
 # Heights are above home, and the way from the vehicle to the first waypoint was never checked.
 MAX_LAUNCH_DISTANCE = 20.0  # m
+_MAX_FOR_DIRECT_LANDING = 8.0  # m: from 10, less the last waypoint's 2, a Return first climbs
+_PARAMETERS = (
+    *("RTL_RETURN_ALT", "RTL_CONE_ANG", "GF_ACTION"),
+    *("MPC_XY_VEL_MAX", "MPC_Z_V_AUTO_UP", "MPC_Z_V_AUTO_DN"),
+)
 _PATIENCE = 10.0  # s for news that PX4 sends once a second
 
 
@@ -24,8 +30,10 @@ def upload(px4: Px4, mission: Mission) -> list[str]:
     px4.find()
     vehicle = _Vehicle(px4)
     vehicle.require_disarmed()
-    vehicle.require_at(mission)
-    notes = vehicle.leave_mission_mode() + _parameter_notes(px4, mission)
+    parameters = px4.read_parameters(_PARAMETERS)
+    climbs = _return_may_climb(mission, parameters)
+    vehicle.require_at(mission, _MAX_FOR_DIRECT_LANDING if climbs else MAX_LAUNCH_DISTANCE)
+    notes = vehicle.leave_mission_mode() + _parameter_notes(parameters, mission)
     transfer = MissionTransfer(px4, vehicle.require_disarmed)
     # PX4 ignores a mission that it already holds, even a finished one. Clearing also makes its next
     # verdict a fresh one, and leaves nothing old to start if the upload fails.
@@ -86,7 +94,7 @@ class _Vehicle:
                 "disarm it"
             )
 
-    def require_at(self, mission: Mission) -> None:
+    def require_at(self, mission: Mission, limit: float) -> None:
         if not self._await("GLOBAL_POSITION_INT", lambda position: position.lat or position.lon):
             raise LinkError(
                 "PX4 has no position, so it cannot check the mission; wait for a GPS fix"
@@ -94,7 +102,7 @@ class _Vehicle:
         position = self._latest["GLOBAL_POSITION_INT"]
         place = (position.lat / 1e7, position.lon / 1e7)
         distance = math.hypot(*ground_offset(mission.home[:2], place))
-        if distance > MAX_LAUNCH_DISTANCE:
+        if distance > limit:
             raise LinkError(
                 f"the vehicle stands {distance:,.0f} m from the planned launch point, so "
                 "nothing was "
@@ -117,7 +125,16 @@ class _Vehicle:
             raise LinkError(f"PX4 {failure}: {reasons}")
 
 
-def _parameter_notes(px4: Px4, mission: Mission) -> list[str]:
+def _return_may_climb(mission: Mission, parameters: dict[str, Value]) -> bool:
+    """Whether the mission ends in a Return from below PX4's return height."""
+    last_height = [item.altitude for item in mission.items if item.has_place][-1]
+    return (
+        mission.items[-1].command == RETURN
+        and parameters.get("RTL_RETURN_ALT", 0) > last_height + 1
+    )
+
+
+def _parameter_notes(found: dict[str, Value], mission: Mission) -> list[str]:
     too_slow = "the flight will outlast the plan's battery"
     needs = {
         "RTL_RETURN_ALT": (mission.return_height, "m", "an emergency return could meet the ground"),
@@ -125,12 +142,15 @@ def _parameter_notes(px4: Px4, mission: Mission) -> list[str]:
         "MPC_Z_V_AUTO_UP": (mission.climb_rate, "m/s", too_slow),
         "MPC_Z_V_AUTO_DN": (mission.descent_rate, "m/s", too_slow),
     }
-    found = px4.read_parameters([*needs, "GF_ACTION"])
     notes = [
         f"{name} is {found[name]:g} {unit}, so {harm}; set it to {least:g} or more"
         for name, (least, unit, harm) in needs.items()
         if least is not None and found.get(name, math.inf) < least - 1e-3
     ]
+    if _return_may_climb(mission, found) and found.get("RTL_CONE_ANG") == 0:
+        notes.append(
+            "RTL_CONE_ANG is 0, so it will climb to RTL_RETURN_ALT before it lands; set it to 45"
+        )
     if mission.return_crosses_no_fly:
         notes.append("from part of this route, an emergency return would cross a no-fly area")
     if mission.fence and found.get("GF_ACTION") in (0, 1):

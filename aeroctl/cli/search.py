@@ -96,7 +96,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--method", default="auto", help="auto (default), lawnmower, spiral or greedy"
     )
     output.add_argument(
-        "--seconds", type=float, default=5.0, help="to improve each sortie (default 5)"
+        "--seconds", type=float, help="to improve each sortie (default 5 to 30, by its length)"
     )
     output.add_argument("--seed", type=options.whole_number, default=0, help="(default 0)")
     output.add_argument(

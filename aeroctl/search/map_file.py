@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from aeroctl.search.raster_file import open_raster
 from aeroctl.tables import is_number, table_rows
 
 MAX_MAP_BYTES = 8 * MAX_CELLS + (1 << 20)
+_THOUSANDS = re.compile(r'"[1-9]\d{0,2},\d{3}"')
+_DECIMAL_COMMA = re.compile(r'"(0,\d+|\d+,(\d\d?|\d{4,}))"')
 
 
 @dataclass(frozen=True)
@@ -95,9 +98,13 @@ def _read_array(path: PathLike) -> Any:
 
 
 def _read_table(path: PathLike) -> Array:
-    rows, count = list[Array](), 0
+    rows, count, text = list[Array](), 0, read_text(path, MAX_MAP_BYTES)
+    if (doubtful := _THOUSANDS.search(text)) and not _DECIMAL_COMMA.search(text):
+        raise SearchError(
+            f"{doubtful[0]} may hold thousands or decimals; save the numbers without commas"
+        )
     try:
-        for number, cells in table_rows(read_text(path, MAX_MAP_BYTES).splitlines()):
+        for number, cells in table_rows(text.splitlines()):
             while not cells[-1].strip():
                 cells.pop()
             if not rows and len(cells) == 1 and not is_number(cells[0]):

@@ -69,7 +69,7 @@ class Mission:
 
 def sortie_items(waypoints: Array, speed: float, swath: float) -> tuple[Item, ...]:
     """`waypoints` are latitude, longitude and height above home; the first and last are over it."""
-    first, *others = waypoints.tolist()
+    first, *others, last = waypoints.tolist()
     take_off = Item(TAKE_OFF, ABOVE_HOME, (0, 0, 0, math.nan), *first)
     rest = (Item(WAYPOINT, ABOVE_HOME, (0, ACCEPTANCE_RADIUS, 0, math.nan), *at) for at in others)
     return (
@@ -79,6 +79,8 @@ def sortie_items(waypoints: Array, speed: float, swath: float) -> tuple[Item, ..
             CAMERA_DISTANCE, params=(round(swath / _PHOTOS_A_SWATH, 1), 0, 1, 0)
         ),  # with one photo at once
         *rest,
+        # Closely: from over 10 m away, a Return first climbs to RTL_RETURN_ALT.
+        Item(WAYPOINT, ABOVE_HOME, (0, 0, 0, math.nan), *last),
         Item(CAMERA_DISTANCE),
         Item(RETURN),
     )

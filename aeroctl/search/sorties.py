@@ -66,11 +66,14 @@ def plan_search(
     *,
     batteries: int = 1,
     method: str = "auto",
-    seconds: float = 5.0,
+    seconds: float | None = None,
     seed: int = 0,
 ) -> Search:
     """`method` is `auto` or one of `PATTERNS`. Each sortie gets as much improving as a desktop
-    computer does in `seconds`; a slow one may take four times as long before it is cut short."""
+    computer does in `seconds`; a slow one may take four times as long before it is cut short. The
+    default is a second for each 3 km, from 5 to 30."""
+    if seconds is None:
+        seconds = min(max(aircraft.usable_seconds * aircraft.speed / 3000, 5.0), 30.0)
     check_effort(seconds, seed)
     if method not in ("auto", *PATTERNS):
         raise SearchError(f"there is no method {method!r}; choose from auto, {', '.join(PATTERNS)}")

@@ -115,8 +115,8 @@ def _geojson_features(path: PathLike) -> Iterator[Feature]:
     document = msgspec.json.decode(read_text(path, MAX_VECTOR_BYTES))
     # RFC 7946 allows only WGS84, but QGIS and GDAL still write this member for other systems.
     crs = crs_of(document["crs"]["properties"]["name"]) if document.get("crs") else WGS84
-    features = document["features"] if document["type"] == "FeatureCollection" else [document]
-    features = [f if f["type"] == "Feature" else {"geometry": f} for f in features]
+    features = document.get("features", [document])
+    features = [f if "geometry" in f else {"geometry": f} for f in features]
     features = [feature for feature in features if feature["geometry"]]
     shapes = [shapely.geometry.shape(feature["geometry"]) for feature in features]
     if crs.is_projected:

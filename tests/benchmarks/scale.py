@@ -96,7 +96,7 @@ def main():
     for log, name in (("7 s", "0.2 m"), ("6 min", "10 m"), ("1 h", "100 m")):
         run(
             f"log of {log}: fly --fast",
-            [*AEROCTL, "fly", f"{name}.csv", "--fast", "--speed", "0.028", "--log", f"{log}.mcap"],
+            [*AEROCTL, "fly", f"{name}.csv", "--fast", "--speed", "0.029", "--log", f"{log}.mcap"],
         )
         for command in ("report", "replay"):
             run(f"log of {log}: {command}", [*AEROCTL, command, f"{log}.mcap"])

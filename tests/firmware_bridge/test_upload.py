@@ -203,7 +203,16 @@ def test_nothing_is_sent_to_a_vehicle_that_is_not_ready_for_it(scene, wanted, wo
     rig.link.tamper = lambda data: [sent.add(decode(data).get_type()) or data]
     with pytest.raises(LinkError, match=words):
         upload(rig.px4, wanted)
-    assert sent <= {"HEARTBEAT"}
+    assert sent <= {"HEARTBEAT", "PARAM_REQUEST_READ"}
+
+
+def test_a_vehicle_must_stand_closer_if_its_return_would_otherwise_climb():
+    rig, nearby = field(), mission(home=(*place_at(SITE, np.array([12, 0])), 0))
+    with pytest.raises(LinkError, match="stands 12 m"):
+        upload(rig.px4, nearby)
+    rig.commander.parameters["RTL_RETURN_ALT"] = 5.0
+    upload(rig.px4, nearby)
+    assert stored(rig)[-3].params[1] == 0 < stored(rig)[-4].params[1]
 
 
 def test_a_vehicle_armed_during_the_upload_gets_no_mission():

@@ -64,6 +64,7 @@ def test_a_table_is_read_however_it_was_saved(tmp_path, text):
         ("1,2,3\n1,2\n", "line 2 has 2 cells"),
         ("1,2\n#N/A,3\n", "#N/A"),
         ("47.1,8.5,0.2\n" * 20, "list of places"),
+        ('"1,250",300\n', "thousands or decimals"),
         ("1,-2\n", "negative"),
         ("1,nan\n", "NaN"),
         ("0,0\n", "zero everywhere"),
