@@ -13,7 +13,8 @@ MIN_POSE_RATE = 27.0  # Hz
 MAX_POSE_AGE = 0.09  # s, when a tick uses it
 MAX_ROUND_TRIP = 0.02  # s: half of it may end up as an error in every stamp
 MIN_BATTERY = 0.3
-_LISTENING = 1.0  # s
+_LISTENING = 0.45  # s
+_EVERY_HEARTBEAT = 1.1  # s in which any other autopilot on the link has shown itself
 _MULTIROTORS = (mavlink.MAV_TYPE_QUADROTOR, mavlink.MAV_TYPE_HEXAROTOR, mavlink.MAV_TYPE_OCTOROTOR)
 
 
@@ -22,10 +23,11 @@ def _finding(name: str, passed: bool, found: str, remedy: str) -> Finding:
 
 
 def px4_findings(px4: Px4, robot: Robot) -> list[Finding]:
-    """Of a connected autopilot. Takes about a second, and changes nothing."""
+    """Of a connected autopilot. Takes up to a second, and changes nothing."""
     wanted = wanted_parameters(robot)
     settings = parameter_findings(wanted, px4.read_parameters(wanted))
     pose = _pose_finding(px4, robot.period)
+    wait_until(px4.sought_at + _EVERY_HEARTBEAT, px4, px4.clock)
     battery = px4.status.battery
     charge = "not reported" if battery is None else f"{battery:.0%}"
     return [

@@ -40,6 +40,7 @@ class Px4:
         self.target: tuple[int, int] | None = None
         self.other_autopilots: set[int] = set()
         self.vehicle_type = 0
+        self.sought_at = -math.inf  # when it began to listen
         self.version: Message | None = None
         self.link = Link(transport, system or 1, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER)
         self.listeners: list[Callable[[Message], None]] = []  # of all that the autopilot says
@@ -54,6 +55,7 @@ class Px4:
 
     def find(self, timeout: float = 10.0) -> None:
         """Only listens for the autopilot, which is all that a slow radio can afford."""
+        self.sought_at = self.clock.now()
         if not self.wait_for(lambda: self.target is not None, timeout):
             which = f" with system id {self._system}" if self._system else ""
             raise LinkError(

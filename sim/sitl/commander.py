@@ -164,7 +164,8 @@ class Commander:
             if flown
             else now - self._armed_at - parameters["COM_SPOOLUP_TIME"]
         )
-        if self.armed and waited > parameters["COM_DISARM_LAND" if flown else "COM_DISARM_PRFLT"]:
+        limit = parameters["COM_DISARM_LAND" if flown else "COM_DISARM_PRFLT"]
+        if self.armed and not self.in_air and waited > limit:
             self.disarm()
 
     def _mission_target(self, spun_up: bool) -> Setpoint | None:
