@@ -115,8 +115,8 @@ def _table(rows: list[dict[str, Any]], period: float) -> str:
     return "\n".join([
         *lines[1:], "",
         f"highest safe loop rate: {slowest['safe_rate_hz']} Hz, at which the worst paced tick "
-        "(beam "
-        f"{slowest['beam']}) takes half a period; {verdict} for this robot's {1 / period:.0f} Hz",
+        f"(beam {slowest['beam']}) takes half a period; {verdict} for this robot's "
+        f"{1 / period:.0f} Hz",
     ])  # fmt: skip
 
 

@@ -133,8 +133,7 @@ def run(arguments: argparse.Namespace) -> int:
         figures |= {"uploaded_items": len(mission.items), "notes": figures["notes"] + notes}
         done = (
             f"uploaded and read back {len(mission.items)} items and {len(mission.fence)} fence "
-            "points; "
-            "PX4 can fly them, and has not been started"
+            "points; PX4 can fly them, and has not been started"
         )
         print(
             done,

@@ -113,8 +113,8 @@ def describe(figures: dict[str, Any]) -> str:
     for number, sortie in enumerate(figures["sorties"], 1):
         lines.append(
             f"sortie {number}: {sortie['length_m'] / 1000:.1f} km in "
-            f"{sortie['duration_s'] / 60:.1f} min, "
-            f"{sortie['items']} items, {sortie['found']:.1%} chance of a find"
+            f"{sortie['duration_s'] / 60:.1f} min, {sortie['items']} items, {sortie['found']:.1%} "
+            "chance of a find"
         )
         lines.append(
             f"  an emergency return needs RTL_RETURN_ALT of {sortie['return_height_m']:g} m or more"

@@ -69,10 +69,8 @@ class Ground:
         if spent >= aircraft.usable_seconds:
             raise SearchError(
                 f"the battery is too small: it has {aircraft.usable_seconds:.0f} s above its "
-                "reserve, "
-                f"and going up to {launch_height:.0f} m and down again takes {spent:.0f} s; "
-                "give more "
-                "minutes or a lower height"
+                f"reserve, and going up to {launch_height:.0f} m and down again takes {spent:.0f} "
+                "s; give more minutes or a lower height"
             )
         return aircraft.usable_seconds - spent
 
@@ -83,8 +81,7 @@ class Ground:
             raise SearchError(
                 f"the search begins {distance / 1000:,.2f} km from the launch point, and a sortie "
                 f"reaches {reach / 1000:,.2f} km; check that latitude comes before longitude, "
-                "launch "
-                f"nearer, or give {remedy}"
+                f"launch nearer, or give {remedy}"
             )
         bounds = outline.intersection(_square(reach + swath)).bounds
         lattice = Lattice.over(bounds, swath / SUBCELLS_A_SWATH, MAX_SUBCELLS)

@@ -66,9 +66,9 @@ def _placed(values: Any, placement: Placement) -> ProbabilityMap:
     weights, cell = checked_map(values), placement.cell
     if cell is None or placement.corner is None or not cell > 0:
         raise SearchError(
-            "it has no coordinate system, so no route can be made from it; give the size of a cell "
-            "(--cell METRES) and its south-west corner (--corner LAT LON, or EASTING NORTHING "
-            "with --crs)"
+            "it has no coordinate system, so no route can be made from it; give the size of a "
+            "cell (--cell METRES) and its south-west corner (--corner LAT LON, or EASTING "
+            "NORTHING with --crs)"
         )
     crs = crs_of(placement.crs) if placement.crs else None
     if crs and crs.is_projected and not is_lat_lon(placement.corner):
@@ -121,9 +121,8 @@ def _read_table(path: PathLike) -> Array:
         raise SearchError(f"it is not a table ({error}); save it as CSV") from error
     if len(rows) > 12 and len(rows[0]) == 3:
         raise SearchError(
-            "it looks like a list of places with a value each; a map is a grid with a number "
-            "for each "
-            "cell. If it is one, save it as .npy"
+            "it looks like a list of places with a value each; a map is a grid with a number for "
+            "each cell. If it is one, save it as .npy"
         )
     return np.array(rows)
 

@@ -113,8 +113,7 @@ class ProbabilityMap:
         if len(idle):
             warnings.warn(
                 f"{len(idle)} area(s), first number {idle[0]}, count for nothing: they are off "
-                "the map, "
-                "past the radius, or under other areas",
+                "the map, past the radius, or under other areas",
                 stacklevel=3,
             )
         return self.of(

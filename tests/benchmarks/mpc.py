@@ -221,8 +221,7 @@ def compare(seeds):
         errors = [summarise(its[k : k + each]).mean_error_m * 1e3 for k in range(0, len(its), each)]
         whole, (tick, solver) = summarise(its), np.median(times[name], axis=0) * 1e6
         print(
-            f"{name}: {np.round(errors, 3)} mm, {whole.completed} of {whole.flights} "
-            f"completed, "
+            f"{name}: {np.round(errors, 3)} mm, {whole.completed} of {whole.flights} completed, "
             f"chatter {whole.chatter_nm:.3f}, {tick:.0f} us a tick, {solver:.0f} in the solver"
         )
         if name != "aeroctl":

@@ -1,0 +1,1 @@
+"""The tracking paper's studies, on the product's own planner and trainer."""
