@@ -58,7 +58,7 @@ def train_agent(agent: str, episodes: int, seed: int) -> Result:
 
 def _rolling(values: Any) -> Array:
     """Windows of a thirtieth of the run: the paper's 50 episodes in 1500."""
-    return sliding_window_view(np.asarray(values), max(np.shape(values)[-1] // 30, 1), axis=-1)
+    return sliding_window_view(np.asarray(values), max(np.shape(values)[-1] // 30, 2), axis=-1)
 
 
 def _last(values: list[float]) -> Array:
