@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from aeroctl import _core
@@ -143,7 +144,9 @@ class SimpleArmEnv(Sandbox):
     """
 
     _PERIOD, _GUST, _GUST_TIME = 0.02, 0.048, 0.2  # s, N m, s
-    _TORQUES = ((-0.16, 0.1, -0.02), (0.16, 0.9, 0.3))  # N m, the least and the most
+    _TORQUES = ((-0.04, 0.1, -0.02), (0.04, 0.9, 0.3))  # N m, the least and the most
+    # The paper assumes a modest yaw. With more, a tip can stay behind, which its reward allows.
+    _YAW_RANGE = 0.08  # rad
     _SPACING = 0.02  # m between the points of the curve that the model keeps
     BAND = 0.05  # m: the paper's line of accuracy
     model: _core.SimpleArm
@@ -151,14 +154,22 @@ class SimpleArmEnv(Sandbox):
     def __init__(self) -> None:
         robot, self._curve = load_robot(), named_curve("wave")
         route = plan_route(self._curve, 0.3, robot)
-        base = route.base[route.on_curve][:: round(self._PERIOD / route.period)]
+        base = route.base[route.on_curve.argmax() :: round(self._PERIOD / route.period)]
         [stroke] = self._curve.strokes
         points = points_at(
             stroke, np.linspace(0, self._curve.length, round(self._curve.length / self._SPACING))
         )
         self._joints = _core.Workspace(robot).joints_for(stroke[0] - base[0])
-        model = _core.SimpleArm(robot, self._PERIOD, *self._TORQUES, list(base), list(points))
-        reward = Reward(error_radius=0.3)
+        arm = replace(
+            robot.arm,
+            min_angle=(-self._YAW_RANGE, *robot.arm.min_angle[1:]),
+            max_angle=(self._YAW_RANGE, *robot.arm.max_angle[1:]),
+        )
+        model = _core.SimpleArm(
+            replace(robot, arm=arm), self._PERIOD, *self._TORQUES, list(base), list(points)
+        )
+        # Of the weights tried, the critics that do not search learn best with these.
+        reward = Reward(error_radius=1.0, violation_weight=0.1)
         super().__init__(model, Task(_LEVELS, 0.95, reward=reward), len(base) - 1, 10)
 
     def coverage(self, radius: float) -> float:

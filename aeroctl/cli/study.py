@@ -90,7 +90,8 @@ def _tracking(arguments: argparse.Namespace, folder: Path) -> tuple[Any, str]:
     if arguments.episodes in (0, 1) or arguments.seeds == 0:
         raise Error("a study needs 2 or more episodes, and a seed or more")
     study = import_module(f"aeroctl.learning.studies.{arguments.study}")
-    jobs = study.jobs(arguments.size or "default", arguments.episodes, arguments.seeds)
+    episodes, seeds = study.SIZES[arguments.size or "default"]
+    jobs = study.jobs(arguments.episodes or episodes, arguments.seeds or seeds)
     with tqdm(total=len(jobs), unit="run") as bar:
         report = study.report(run_jobs(jobs, folder / "runs", arguments.cluster, bar.update))
     write_atomically(folder / "table.md", report.table().encode())

@@ -123,7 +123,7 @@ def test_a_ray_cluster_gives_the_same_results(one_core, tmp_path, monkeypatch):
         "--include-dashboard=false",
         "--disable-usage-stats",
     ]
-    jobs = beams.jobs("quick", None, None)
+    jobs = beams.jobs(*beams.SIZES["quick"])
     with subprocess.Popen([*command, "--object-store-memory=100000000"]) as head:
         try:
             local = run_jobs(jobs, tmp_path / "local", None, lambda _: None)

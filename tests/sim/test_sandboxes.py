@@ -40,7 +40,7 @@ def test_the_simple_arm_accelerates_as_mujocos_on_a_held_base():
     data, mass = mujoco.MjData(model), np.zeros((9, 9))
     for _ in range(10):
         state, action = arm.state.copy(), random.uniform(-1, 1, 3)
-        state[:6] += random.normal(0, [0.2] * 3 + [1] * 3)
+        state[:6] += random.normal(0, [0, 0.2, 0.2, 0.3, 1, 1])
         data.qpos[7:], data.qvel[6:] = state[:3], state[3:6]
         mujoco.mj_forward(model, data)
         for column, unit in zip(mass, np.eye(9), strict=True):
@@ -67,13 +67,13 @@ def test_the_simple_arms_error_is_to_the_nearest_point_and_its_reward_is_the_pap
         )
         least, most = np.array(arm._TORQUES)
         torque = least + (arm.task.residuals()[action] + 1) / 2 * (most - least)
-        stopped = (
-            (arm.state[:3] <= ROBOT.arm.min_angle) | (arm.state[:3] >= ROBOT.arm.max_angle)
-        ).any()
+        joints = arm.state[:3]
+        stopped = ((joints <= ROBOT.arm.min_angle) | (joints >= ROBOT.arm.max_angle)).any()
+        stopped |= abs(joints[0]) >= 0.08
         costs = (
             weights.torque_weight * np.abs(torque).sum()
             + weights.rate_weight * (arm.state[3:6] ** 2).sum()
-            + stopped
+            + weights.violation_weight * stopped
         )
         assert reward == pytest.approx(1 - min(info["error"] / weights.error_radius, 1) - costs)
 

@@ -10,7 +10,7 @@ import torch
 
 from aeroctl.learning.agent import Agent
 from aeroctl.learning.settings import Dqn, Network, Settings
-from aeroctl.learning.studies.report import Estimate, Report, Size, draw_bars, grouped, panels
+from aeroctl.learning.studies.report import Estimate, Report, draw_bars, grouped, panels
 from aeroctl.learning.studies.runner import Job, Result
 from aeroctl.learning.train import run_round
 from aeroctl.messages import Command, Observation
@@ -27,18 +27,14 @@ TRAININGS = {
     "MLP": Settings(network=Network(kind="mlp")),
     "mean pooling": Settings(network=Network(kind="mean")),
 }
-_SIZES = {"quick": (2, 1), "default": (200, 5), "full": (600, 20)}  # rounds and seeds
+SIZES = {"quick": (2, 1), "default": (120, 5), "full": (600, 20)}  # rounds and seeds
 _FIXED = (2, 3)  # costs the adaptive beam's budget
+_WINDS = 3  # flights of each curve in each condition
 
 
-def jobs(size: Size, episodes: int | None, seeds: int | None) -> list[Job]:
-    """`episodes` counts rounds of training."""
-    rounds, seeds = episodes or _SIZES[size][0], seeds or _SIZES[size][1]
+def jobs(rounds: int, seeds: int) -> list[Job]:
     return [
-        Job(
-            train_and_fly,
-            {"training": name, "rounds": rounds, "seed": seed, "quick": size == "quick"},
-        )
+        Job(train_and_fly, {"training": name, "rounds": rounds, "seed": seed})
         for seed in range(seeds)
         for name in TRAININGS
     ]
@@ -48,7 +44,8 @@ def _step(tracker: Tracker, beam: Callable[[], Beam], observation: Observation) 
     return tracker.step(observation, beam=beam())
 
 
-def train_and_fly(training: str, rounds: int, seed: int, quick: bool) -> Result:
+def train_and_fly(training: str, rounds: int, seed: int) -> Result:
+    quick = rounds <= SIZES["quick"][0]
     torch.set_num_threads(1)
     settings = TRAININGS[training]
     sizes = {"rounds": rounds, "warm_up_rounds": min(settings.warm_up_rounds, rounds // 2)}
@@ -61,16 +58,17 @@ def train_and_fly(training: str, rounds: int, seed: int, quick: bool) -> Result:
     while agent.rounds_done < rounds:
         run_round(agent)
     policy, random = Policy(agent.policy_file(), training), np.random.default_rng(seed)
-    cases = list(itertools.product(CONDITIONS, REFERENCE_CURVES))[: 1 if quick else None]
+    winds = range(_WINDS * seed, _WINDS * (seed + 1))
+    cases = list(itertools.product(CONDITIONS, REFERENCE_CURVES, winds))[: 1 if quick else None]
     chosen: list[tuple[int, int]] = []
 
     def error_mm(beam: Callable[[], Beam], **variant: bool) -> float:
         errors = []
-        for condition, curve in cases:
+        for condition, curve, wind in cases:
             tracker = Tracker(named_curve(curve), 0.9 if quick else 0.3, policy=policy)
             assert tracker.planner is not None
             tracker.planner.vary(**variant)
-            flight = seeded_episode(tracker, curve, condition, seed).fly(
+            flight = seeded_episode(tracker, curve, condition, wind).fly(
                 whole=False, step=partial(_step, tracker, beam)
             )
             chosen.extend(size for size, ticks in flight.beams.items() for _ in range(ticks))

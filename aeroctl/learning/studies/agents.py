@@ -11,7 +11,6 @@ from aeroctl.learning.settings import Network
 from aeroctl.learning.studies.report import (
     Estimate,
     Report,
-    Size,
     draw_bars,
     estimates,
     grouped,
@@ -28,11 +27,10 @@ AGENTS = {
     "fixed beam": (_TRANSFORMER, (2, 3)),  # costs what the adaptive beam may on average
     "adaptive beam": (_TRANSFORMER, _core.ADAPTIVE),
 }
-_SIZES = {"quick": (3, 1), "default": (1500, 5), "full": (1500, 20)}  # episodes and seeds
+SIZES = {"quick": (3, 1), "default": (1500, 5), "full": (1500, 20)}  # episodes and seeds
 
 
-def jobs(size: Size, episodes: int | None, seeds: int | None) -> list[Job]:
-    episodes, seeds = episodes or _SIZES[size][0], seeds or _SIZES[size][1]
+def jobs(episodes: int, seeds: int) -> list[Job]:
     return [
         Job(train_agent, {"agent": name, "episodes": episodes, "seed": seed})
         for seed in range(seeds)
@@ -42,7 +40,7 @@ def jobs(size: Size, episodes: int | None, seeds: int | None) -> list[Job]:
 
 def train_agent(agent: str, episodes: int, seed: int) -> Result:
     sandbox, (network, beam) = SimpleArmEnv(), AGENTS[agent]
-    learner = new_agent(sandbox, episodes, seed, network)
+    learner = new_agent(sandbox, episodes, seed, network, updates=20)
     rows = [
         (
             played.rewards.sum(),

@@ -5,20 +5,25 @@ import itertools
 import numpy as np
 
 from aeroctl import _core
-from aeroctl.learning.studies.report import Report, Size, estimates, grouped, panels
+from aeroctl.learning.studies.report import Report, estimates, grouped, panels
 from aeroctl.learning.studies.runner import Job, Result
-from aeroctl.learning.studies.sandbox import fixed, new_agent, planner_of, play, train_in
+from aeroctl.learning.studies.sandbox import (
+    fixed,
+    new_agent,
+    planner_of,
+    play,
+    train_in,
+    unseen_gusts,
+)
 from aeroctl.sim.sandboxes import OneJointEnv
 
 BEAMS = {"1,1": (1, 1), "2,3": (2, 3), "4,6": (4, 6), "5,6": (5, 6), "adaptive": _core.ADAPTIVE}
-_SIZES = {"quick": (4, 1), "default": (300, 5), "full": (1500, 20)}  # episodes and seeds
+SIZES = {"quick": (4, 1), "default": (300, 5), "full": (1500, 20)}  # episodes and seeds
 _MARKERS = "os^vD"
 _TRIALS = 20  # episodes for each figure
-_UNSEEN = 2**40  # beside the seed, so that no training episode had these gusts
 
 
-def jobs(size: Size, episodes: int | None, seeds: int | None) -> list[Job]:
-    episodes, seeds = episodes or _SIZES[size][0], seeds or _SIZES[size][1]
+def jobs(episodes: int, seeds: int) -> list[Job]:
     return [
         Job(try_beams, {"pruning": pruning, "episodes": episodes, "seed": seed})
         for seed in range(seeds)
@@ -34,7 +39,7 @@ def try_beams(pruning: str, episodes: int, seed: int) -> Result:
         pass
     planner, trials = planner_of(agent, prune_by_reward=by_reward), []
     for curve, (name, beam) in itertools.product(OneJointEnv.CURVES, BEAMS.items()):
-        sandbox, random = OneJointEnv(curve), np.random.default_rng([seed, _UNSEEN])
+        sandbox, random = OneJointEnv(curve), unseen_gusts(seed)
         plays = [play(sandbox, planner, fixed(beam), random) for _ in range(min(_TRIALS, episodes))]
         errors = np.array([its.errors for its in plays]) / sandbox.task.reward.error_radius
         trials.append({

@@ -5,15 +5,21 @@ from typing import Any
 import numpy as np
 
 from aeroctl import _core
-from aeroctl.learning.studies.report import Estimate, Report, Size, estimates, grouped, panels
+from aeroctl.learning.studies.report import Estimate, Report, estimates, grouped, panels
 from aeroctl.learning.studies.runner import Job, Result
-from aeroctl.learning.studies.sandbox import fixed, new_agent, planner_of, play, train_in
+from aeroctl.learning.studies.sandbox import (
+    fixed,
+    new_agent,
+    planner_of,
+    play,
+    train_in,
+    unseen_gusts,
+)
 from aeroctl.sim.sandboxes import PendulumTrackingEnv
 
 FREQUENCIES = (0.2, 0.5, 0.75, 1.0, 1.5, 2.0)  # Hz
-_SIZES = {"quick": (2, 1), "default": (300, 5), "full": (1500, 20)}  # episodes and seeds
+SIZES = {"quick": (2, 1), "default": (150, 5), "full": (1500, 20)}  # episodes and seeds
 _TRIALS = 10
-_UNSEEN = 2**40
 _MEASURES = ("width", "depth", "error_rad")
 
 
@@ -23,8 +29,7 @@ def by_rule(observation: Any) -> tuple[int, int]:
     return 2 + round(3 * haste), 4 - round(3 * haste)
 
 
-def jobs(size: Size, episodes: int | None, seeds: int | None) -> list[Job]:
-    episodes, seeds = episodes or _SIZES[size][0], seeds or _SIZES[size][1]
+def jobs(episodes: int, seeds: int) -> list[Job]:
     return [
         Job(follow_sine, {"frequency_hz": frequency, "episodes": episodes, "seed": seed})
         for seed in range(seeds)
@@ -39,7 +44,7 @@ def follow_sine(frequency_hz: float, episodes: int, seed: int) -> Result:
         pass
     planner, result = planner_of(agent, prune_by_reward=True), Result()
     for name, choose in (("rule", by_rule), ("learned", fixed(_core.ADAPTIVE))):
-        random = np.random.default_rng([seed, _UNSEEN])
+        random = unseen_gusts(seed)
         plays = [play(sandbox, planner, choose, random) for _ in range(min(_TRIALS, episodes))]
         means = np.concatenate([np.column_stack([its.beams, its.errors]) for its in plays]).mean(
             axis=0

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from aeroctl.learning.studies.runner import Result
 from aeroctl.sim.evaluation import interval_of
-
-Size = Literal["quick", "default", "full"]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,9 @@ class Job:
 
     @property
     def file_name(self) -> str:
-        digest = hashlib.sha256(msgspec.json.encode(self.settings, order="sorted")).hexdigest()
+        """Another release may give another result, so its runs are not taken for this one's."""
+        key = msgspec.json.encode([version("aeroctl"), self.settings], order="sorted")
+        digest = hashlib.sha256(key).hexdigest()
         return f"{self.function.__name__}-{digest[:12]}.json"
 
     def run(self) -> Result:

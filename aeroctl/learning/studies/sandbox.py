@@ -20,11 +20,14 @@ from aeroctl.sim.sandboxes import Sandbox
 # From the newest observation to a (width, depth), or to _core.ADAPTIVE.
 Chooser = Callable[[Any], tuple[int, int]]
 
-_STEPS_AN_UPDATE, _BATCH = 16, 256
-
 
 def fixed(beam: tuple[int, int]) -> Chooser:
     return lambda _: beam
+
+
+def unseen_gusts(seed: int) -> np.random.Generator:
+    """A stream that no episode of this seed's training had."""
+    return np.random.default_rng([seed, 2**40])
 
 
 @dataclass(frozen=True)
@@ -74,13 +77,15 @@ def play(
     return Play(tokens, *map(np.array, zip(*rows, strict=True)))
 
 
-def new_agent(sandbox: Sandbox, episodes: int, seed: int, network: Network | None = None) -> Agent:
-    """Every study's agents have these settings."""
+def new_agent(
+    sandbox: Sandbox, episodes: int, seed: int, network: Network | None = None, updates: int = 12
+) -> Agent:
+    """Every study's agents have these settings. `updates` of the critic follow each episode."""
     torch.set_num_threads(1)
     dqn = Dqn(
         replay_ticks=200_000,
-        batch=_BATCH,
-        updates=sandbox.steps // _STEPS_AN_UPDATE,
+        batch=256,
+        updates=updates,
         learning_rate=3e-3,
         polyak=0.05,
         exploration=(1.0, 0.02),
