@@ -32,11 +32,13 @@ _TOLERANCES = {
     "period": 1e-6,
 }
 _DEFAULT_TOLERANCE = 0.05
+_ALLOWANCES = {"tool.mass": 0.03, "tool.offset": 0.02}  # kg and m, since these may be zero
 # These shape the route or the guard, and nothing that the critic sees.
 _UNLEARNED = {
     *("format_version", "name", "tool.standoff", "base.foot_depth", "rotors.radius"),
     *("rotors.spins", "rotors.positions", "rotors.min_thrust", "rotors.max_thrust"),
     *("arm.link_radius", "arm.min_angle", "arm.max_angle", "arm.stow", "servos"),
+    *("tool.lead_time", "tool.actuator", "tool.off_on"),
 }
 
 
@@ -142,9 +144,9 @@ class Policy:
         """How this robot lies outside what the policy was trained for, if it does."""
         trained = dict(_fields(self.metadata.robot))
         for key, value in _fields(msgspec.structs.replace(robot, servos=None)):
-            tolerance = _TOLERANCES.get(key, _DEFAULT_TOLERANCE)
-            if key not in _UNLEARNED and not np.allclose(value, trained[key], rtol=tolerance):
-                band = f" (within {tolerance:.0%})" if tolerance >= 0.01 else ""
+            share, allowance = _TOLERANCES.get(key, _DEFAULT_TOLERANCE), _ALLOWANCES.get(key, 0)
+            if key not in _UNLEARNED and not np.allclose(value, trained[key], share, allowance):
+                band = f" (within {allowance or format(share, '.0%')})" if share >= 0.01 else ""
                 return (
                     f"it was trained for {key} = {trained[key]}{band}, and this robot has {value}"
                 )

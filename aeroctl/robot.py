@@ -4,6 +4,7 @@ SI units. Body frame: forward, left, up. Joint triples are yaw, shoulder, elbow.
 `robots/reference.toml` explains each field.
 """
 
+import math
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,8 +15,10 @@ from aeroctl.files import NonNegative, PathLike, Positive, Real, Record, read_to
 
 FORMAT_VERSION = 1
 MAX_ROTORS = 8
+ROBOT_FILES = {name: Path(__file__).parent / "robots" / f"{name}.toml" for name in ("reference", "heavy")}
 
 Sign = Literal[-1, 1]
+Output = Annotated[float, msgspec.Meta(ge=-1, le=1)]
 ServoId = Annotated[int, msgspec.Meta(ge=0, le=252)]
 Reals = tuple[Real, Real, Real]
 Positives = tuple[Positive, Positive, Positive]
@@ -60,7 +63,7 @@ class Link(Record, frozen=True):
             raise ValueError("no body has inertia_along over twice its inertia_across")
 
 
-class Arm(Record, frozen=True):
+class Arm(Record, frozen=True, omit_defaults=True):
     mount_height: Positive
     yaw_mass: Positive
     yaw_inertia: Positive
@@ -76,6 +79,8 @@ class Arm(Record, frozen=True):
     max_chatter: Positive
     upper: Link
     fore: Link
+    backlash: Annotated[float, msgspec.Meta(ge=0, le=0.05)] = 0.0
+    free_speed: Positive = 1e9
 
     def __post_init__(self) -> None:
         for low, stow, high in zip(self.min_angle, self.stow, self.max_angle, strict=True):
@@ -83,10 +88,17 @@ class Arm(Record, frozen=True):
                 raise ValueError("each joint needs min_angle <= stow <= max_angle")
         if self.max_angle[2] >= 0:
             raise ValueError("the elbow's max_angle must be negative: the arm works elbow up")
+        if self.backlash and not min(self.rotor_inertia):
+            raise ValueError("a gear with backlash needs a rotor_inertia above zero")
 
 
-class Tool(Record, frozen=True):
+class Tool(Record, frozen=True, omit_defaults=True):
     standoff: Positive
+    offset: Reals = (0.0, 0.0, 0.0)
+    mass: NonNegative = 0.0
+    lead_time: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
+    actuator: Annotated[int, msgspec.Meta(ge=1, le=6)] | None = None
+    off_on: tuple[Output, Output] = (-1.0, 1.0)
 
 
 class Autopilot(Record, frozen=True):
@@ -146,20 +158,23 @@ class Robot(Record, frozen=True, omit_defaults=True):
             raise ValueError("no body has one base.inertia over the sum of the other two")
         if len(self.rotors.positions) * self.rotors.max_thrust < 1.3 * 9.81 * self.mass:
             raise ValueError("rotors.max_thrust must lift at least 1.3 times the whole mass")
+        if math.hypot(*self.tool.offset) > 0.75 * self.arm.fore.length:
+            raise ValueError("tool.offset must be under three quarters of arm.fore.length, in metres")
 
     @property
     def mass(self) -> float:
-        """Of the base and the arm together, kg."""
-        return self.base.mass + self.arm.yaw_mass + self.arm.upper.mass + self.arm.fore.mass
+        """Of the base, the arm and the tool together, kg."""
+        arm = self.arm
+        return self.base.mass + arm.yaw_mass + arm.upper.mass + arm.fore.mass + self.tool.mass
 
 
 @cache
-def _reference() -> Robot:
-    return read_toml(Path(__file__).parent / "robots" / "reference.toml", Robot)
+def _shipped(name: str) -> Robot:
+    return read_toml(ROBOT_FILES[name], Robot)
 
 
 def load_robot(source: Robot | PathLike | None = None) -> Robot:
-    """The robot in a TOML file; the reference robot for None."""
-    if source is None:
-        return _reference()
+    """The robot in a TOML file, or a shipped one by name; the reference robot for None."""
+    if source is None or (str(source) in ROBOT_FILES and not Path(str(source)).is_file()):
+        return _shipped(str(source or "reference"))
     return source if isinstance(source, Robot) else read_toml(source, Robot)

@@ -114,7 +114,7 @@ def _working_offset(
     workspace: _core.Workspace, robot: Robot, clearance: float, normal: Array
 ) -> Array:
     """The tip's place in the body frame: as near as the wall allows, and midway up its reach."""
-    reach = robot.arm.upper.length + robot.arm.fore.length
+    reach = workspace.reach
     heights = robot.arm.mount_height + np.linspace(-reach, reach, 321)
     forward = (robot.tool.standoff - clearance - heights * normal[2]) / normal[0]
     places = np.column_stack([forward, np.zeros_like(heights), heights])

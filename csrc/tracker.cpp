@@ -211,7 +211,8 @@ const Command& Tracker::act(const Vec3& residual) {
   if (started_) estimator_.record(command_.torque, command_.base);
   if (!engaged_) on_target_at_ = clock_.now();
   command_.phase = command_.faults ? Phase::kAbort : sequence_.phase();
-  command_.tool = command_.phase == Phase::kTrack && root_.law.error.norm() < kSprayError &&
+  command_.tool = !command_.faults && sequence_.on_stroke(robot().tool_lead) &&
+                  root_.law.error.norm() < kSprayError &&
                   clock_.now() - std::min(pose_at_, joints_at_) < kSprayBlind;
   command_.stowed = sequence_.stowed();
   return command_;

@@ -24,8 +24,8 @@ cdef class InnerLoop:
     cdef Wind wind
     cdef Sensors sensors
     cdef double[3] waiting, demand, torque, servo_gain, max_torque
-    cdef double dt, torque_blend
-    cdef int substeps
+    cdef double dt, torque_blend, free_speed
+    cdef int substeps, motors
     cdef long steps
     cdef bint piloted
 
@@ -45,6 +45,7 @@ cdef class InnerLoop:
         self.waiting = np.asarray(torque) / disturbances.servo_gain
         self.torque = self.waiting
         self.servo_gain, self.max_torque = disturbances.servo_gain, robot.arm.max_torque
+        self.motors, self.free_speed = model.nv - 3, robot.arm.free_speed
         self.torque_blend = 1 - exp(-self.dt / robot.arm.torque_lag)
 
     @property
@@ -86,6 +87,7 @@ cdef class InnerLoop:
         cdef double[9] rotation
         cdef double* qpos = &self.qpos[0]
         cdef double* qvel = &self.qvel[0]
+        cdef double spent, given
         cdef int i, _step
         for _step in range(steps):
             rotation_of(qpos + 3, rotation)
@@ -99,7 +101,11 @@ cdef class InnerLoop:
                 self.applied[i] = force[i] + rotation[3 * i + 2] * self.rotors.wrench[0]
                 self.applied[3 + i] = self.rotors.wrench[1 + i] + column_dot(rotation, i, gust_moment)
                 self.torque[i] += self.torque_blend * (self.demand[i] - self.torque[i])
-                self.applied[6 + i] = self.servo_gain[i] * self.torque[i]
+                # A turning motor has less torque left to speed up with.
+                spent = qvel[self.motors + i] / self.free_speed
+                given = fmin(self.torque[i], self.max_torque[i] * fmax(1 - spent, 0))
+                given = fmax(given, -self.max_torque[i] * fmax(1 + spent, 0))
+                self.applied[self.motors + i] = self.servo_gain[i] * given
             self.step(self.model, self.data)
             self.steps += 1
             self.sensors.record(qpos, qvel)

@@ -20,13 +20,39 @@ def _numbers(*values: float) -> str:
     return " ".join(repr(float(value)) for value in values)
 
 
-def _joint(robot: Robot, index: int, axis: str) -> str:
+def _drive(robot: Robot, index: int) -> str:
     arm = robot.arm
     return (
-        f'<joint axis="{axis}" range="{_numbers(arm.min_angle[index], arm.max_angle[index])}" '
         f'armature="{arm.rotor_inertia[index]}" damping="{arm.viscous_friction[index]}" '
-        f'frictionloss="{arm.coulomb_friction[index]}"/>'
+        f'frictionloss="{arm.coulomb_friction[index]}"'
     )
+
+
+def _joint(robot: Robot, index: int, axis: str) -> str:
+    arm = robot.arm
+    stops = _numbers(arm.min_angle[index], arm.max_angle[index])
+    drive = "" if arm.backlash else _drive(robot, index)
+    return f'<joint name="joint {index}" axis="{axis}" range="{stops}" {drive}/>'
+
+
+def _gears(robot: Robot) -> str:
+    """Motors with coordinates of their own, after the joints', each tied to its joint with play."""
+    if not robot.arm.backlash:
+        return ""
+    play = _numbers(-robot.arm.backlash / 2, robot.arm.backlash / 2)
+    motors = "".join(
+        f'<body><joint name="motor {n}" {_drive(robot, n)}/>{_point_mass(1e-9)}</body>' for n in range(3)
+    )
+    ties = "".join(
+        f'<fixed range="{play}" solreflimit="0.005 1"><joint joint="motor {n}" coef="1"/>'
+        f'<joint joint="joint {n}" coef="-1"/></fixed>'
+        for n in range(3)
+    )
+    return f"<worldbody>{motors}</worldbody><tendon>{ties}</tendon>"
+
+
+def _point_mass(mass: float) -> str:
+    return f'<inertial pos="0 0 0" mass="{mass}" diaginertia="1e-12 1e-12 1e-12"/>'
 
 
 def _link(name: str, link: Link, radius: float) -> str:
@@ -66,11 +92,12 @@ def build_model(
             f'<geom name="{GROUND}" type="plane" size="0 0 1" pos="0 0 {float(ground)}" '
             f'solref="0.04 1" priority="1" {_WORLD}/>'
         )
-    load = ""
-    if payload > 0:
-        load = (
-            f'<body pos="{arm.fore.length} 0 0">'
-            f'<inertial pos="0 0 0" mass="{payload}" diaginertia="1e-12 1e-12 1e-12"/></body>'
+    tip, load = _numbers(*np.add(robot.tool.offset, (arm.fore.length, 0, 0))), robot.tool.mass + payload
+    tool = f'<body pos="{tip}">{_point_mass(load)}</body>' if load > 0 else ""
+    if np.linalg.norm(robot.tool.offset) > 1e-3:
+        tool += (
+            f'<geom name="the tool" type="capsule" size="{arm.link_radius}" '
+            f'fromto="{arm.fore.length} 0 0 {tip}" {_LINK}/>'
         )
     yaw_inertia = _numbers(*[arm.yaw_inertia] * 3)
     step = robot.period / np.ceil(robot.period / PHYSICS_STEP - 1e-9)
@@ -96,11 +123,12 @@ def build_model(
           <body pos="{arm.upper.length} 0 0">
             {_joint(robot, 2, "0 -1 0")}
             {_link("the fore link", arm.fore, arm.link_radius)}
-            <site name="tip" pos="{arm.fore.length} 0 0"/>
-            {load}
+            <site name="tip" pos="{tip}"/>
+            {tool}
           </body>
         </body>
       </body>
     </body>
   </worldbody>
+  {_gears(robot)}
 </mujoco>""")

@@ -41,17 +41,18 @@ class Plant:
         self.model = build_model(true_robot, disturbances.payload, wall, ground)
         self.data = mujoco.MjData(self.model)
         attitude = [np.cos(start.yaw / 2), 0, 0, np.sin(start.yaw / 2)]
-        self.data.qpos[:] = [*start.position, *attitude, *start.joints]
+        self.data.qpos[:10] = [*start.position, *attitude, *start.joints]
+        self.data.qpos[-3:] = start.joints  # the motors, if they have play
         mujoco.mj_forward(self.model, self.data)
         flying = ground is None
-        torque, thrust = flying * self.data.qfrc_bias[6:], flying * self.data.qfrc_bias[2]
+        torque, thrust = flying * self.data.qfrc_bias[6:9], flying * self.data.qfrc_bias[2]
         self.loop = InnerLoop(
             self.model, self.data, true_robot, disturbances, torque, thrust, random
         )
         self._names = [self.model.geom(index).name for index in range(self.model.ngeom)]
         self.touching_ground = False
         self._tip: Array = self.data.site_xpos[0]
-        self._joint_rates: Array = self.data.qvel[6:]
+        self._joint_rates: Array = self.data.qvel[6:9]
         self.strike: str | None = None  # the first contact, in words
 
     @property
@@ -70,7 +71,8 @@ class Plant:
     @property
     def on_a_stop(self) -> bool:
         """Whether a joint is outside its range."""
-        return bool(self.data.nl)
+        joints, (low, high) = self.data.qpos[7:10], self.model.jnt_range[1:4].T
+        return bool(self.data.nl) and bool(((joints < low) | (joints > high)).any())
 
     def observe(self) -> Observation:
         return Observation(self.loop.time, *self.loop.read())

@@ -11,6 +11,7 @@ from aeroctl.robot import Robot
 
 STOW_TOLERANCE = 0.25  # rad
 _SPEED, _ACCELERATION = 0.8, 0.8  # m/s and m/s^2
+_NO_PUSH = np.zeros(3)
 
 
 def heading_of(attitude: Array) -> float:
@@ -36,7 +37,7 @@ class BaseMove:
         self._yaw, self._started = start.yaw, now
 
     def at(self, time: float) -> Setpoint:
-        return Setpoint(*self._glide.at(time - self._started), self._yaw)
+        return Setpoint(*self._glide.at(time - self._started)[:2], self._yaw)
 
     def done(self, time: float) -> bool:
         return time - self._started >= self.duration
@@ -49,13 +50,14 @@ class Stowing:
         self, robot: Robot, angles: Array, torque: Array, payload: float, seconds: float
     ) -> None:
         self._robot, self._angles = robot, angles
-        self._folder = _core.Folder(robot, angles, torque, payload, seconds)
-        self._seconds_left = seconds
+        self._drive = _core.JointDrive(robot, torque, payload)
+        self._glide = _core.Glide(angles, robot.arm.stow, seconds)
+        self._seconds, self._elapsed = seconds, 0.0
 
     def step(self, joints: Joints, dt: float) -> Array:
-        self._seconds_left -= dt
-        self._angles = joints.angles
-        return self._folder.step(joints.angles, joints.rates, dt)
+        self._elapsed += dt
+        self._angles, target = joints.angles, self._glide.at(self._elapsed)
+        return self._drive.step(joints.angles, joints.rates, target, _NO_PUSH, dt, True)
 
     def stowed(self) -> bool:
-        return self._seconds_left <= 0 and is_stowed(self._robot, self._angles)
+        return self._elapsed >= self._seconds and is_stowed(self._robot, self._angles)

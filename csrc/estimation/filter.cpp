@@ -45,7 +45,7 @@ Filter::Filter(const Model& model, const Pose& pose, const JointReading& joints)
   moment_activity_ = square(0.02);
 
   const auto three = [](double sigma) { return Vec3::Constant(sigma); };
-  const double arm_mass = robot.upper.mass + robot.fore.mass;
+  const double arm_mass = robot.upper.mass + robot.fore.mass + robot.tool_mass;
   Vector sigma;
   sigma << three(0.005), three(0.01), three(robot.joint_step), three(0.1), three(0.2), three(0.1),
       three(0.1 * state_.thrust), three(0.5 * arm_mass * kGravity * robot.reach()),
@@ -312,7 +312,8 @@ void Filter::correct(const Update& update) {
     nudge(state_.servo_gain[i], kServoGain + i, 0.6, 1.5);
     nudge(flaws_.velocity_bias[i], kVelocityBias + i, -0.1, 0.1);
   }
-  nudge(state_.payload, kPayload, -0.15 * robot.fore.mass, robot.upper.mass + robot.fore.mass);
+  nudge(state_.payload, kPayload, -0.15 * robot.fore.mass - robot.tool_mass,
+        robot.upper.mass + robot.fore.mass);
   nudge(state_.inertia_scale, kInertia, 0.5, 2);
   nudge(state_.moment_gain, kMomentGain, 0.3, 2);
   nudge(flaws_.stamp_error, kStampError, -0.02, 0.02);

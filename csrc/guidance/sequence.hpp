@@ -42,6 +42,9 @@ class Sequence {
 
   // Each looks `ahead` seconds from now.
   double route_time(double ahead) const;
+  bool on_stroke(double ahead) const {
+    return stage_ == Stage::kFollow && route_.row(time_ + ahead).on_curve;
+  }
   Motion base(double ahead) const;
   Motion tip(double ahead) const;
   Motion joints(double ahead) const { return arm_.at(time_ + ahead); }

@@ -101,13 +101,16 @@ Dynamics::Dynamics(const Robot& robot, const Vec3& joints, const Vec3& body_rate
     spin_bias += spin.cross(axis) * joint_rates[index];
     spin += axis * joint_rates[index];
   };
-  const auto add_link = [&](const Link& link, const Vec3& direction) {
+  const auto ray = [&](const Vec3& direction) {
     const Mat3 sweep = -skew(direction) * axes;
     const Vec3 whirl = spin_bias.cross(direction) + spin.cross(spin.cross(direction));
-    const auto along = [&](double distance) {
+    return [&joint, direction, sweep, whirl](double distance) {
       return Point{joint.position + distance * direction, joint.jacobian + distance * sweep,
                    joint.bias + distance * whirl};
     };
+  };
+  const auto add_link = [&](const Link& link, const Vec3& direction) {
+    const auto along = ray(direction);
     blocks.add_mass(link.mass, along(link.centre));
     blocks.add_inertia(rod_inertia(link, direction), axes, spin, spin_bias);
     joint = along(link.length);
@@ -119,7 +122,8 @@ Dynamics::Dynamics(const Robot& robot, const Vec3& joints, const Vec3& body_rate
   add_link(robot.upper, arm.upper);
   cross_joint(2, arm.hinge);
   add_link(robot.fore, arm.fore);
-  blocks.add_mass(payload, joint);
+  if (!robot.tool_offset.isZero(0)) joint = ray(arm.tool(robot))(1);
+  blocks.add_mass(robot.tool_mass + payload, joint);
 
   inverse_mass = inverse_of(blocks);
   bias << blocks.bias_t, blocks.bias_r, blocks.bias_q;

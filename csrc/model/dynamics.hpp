@@ -12,16 +12,23 @@ namespace aeroctl {
 // Directions of the links, and the axis of the shoulder and the elbow.
 struct ArmAxes {
   explicit ArmAxes(const Vec3& joints);
+  // From the fore link's end to the tip.
+  Vec3 tool(const Robot& robot) const {
+    const Vec3& offset = robot.tool_offset;
+    return offset.x() * fore - offset.y() * hinge + offset.z() * hinge.cross(fore);
+  }
+
   Vec3 upper, fore, hinge;
 };
 
 inline Vec3 tip_of(const Robot& robot, const ArmAxes& axes) {
-  return robot.mount + robot.upper.length * axes.upper + robot.fore.length * axes.fore;
+  return robot.mount + robot.upper.length * axes.upper + robot.fore.length * axes.fore +
+         axes.tool(robot);
 }
 
 struct Dynamics {
   Dynamics() = default;
-  // `payload` is a point mass at the tip; `inertia_scale` multiplies the base's inertia.
+  // `payload` adds to the tool's mass at the tip; `inertia_scale` multiplies the base's inertia.
   Dynamics(const Robot& robot, const Vec3& joints, const Vec3& body_rates, const Vec3& joint_rates,
            double payload, double inertia_scale);
 

@@ -25,14 +25,19 @@ struct Robot {
   Link upper, fore;
   Vec3 min_angle, max_angle, stow, max_torque, rotor_inertia, viscous_friction, coulomb_friction;
 
+  Vec3 tool_offset;  // from the fore link's end: along it, to its left and above it
+  double tool_mass, tool_lead;
+
   Vec3 position_gain, velocity_gain, velocity_integral_gain, attitude_gain, rate_gain;
   double max_yaw_moment;
 
   double position_noise, attitude_noise, velocity_noise, body_rate_noise, joint_rate_noise;
   double joint_step;
 
-  double mass() const { return base_mass + yaw_mass + upper.mass + fore.mass; }
-  double reach() const { return upper.length + fore.length; }
+  double mass() const { return base_mass + yaw_mass + upper.mass + fore.mass + tool_mass; }
+  // From the elbow to the tip, in the arm's plane.
+  double forearm() const { return std::hypot(fore.length + tool_offset.x(), tool_offset.z()); }
+  double reach() const { return std::hypot(upper.length + forearm(), tool_offset.y()); }
 };
 
 }  // namespace aeroctl

@@ -16,27 +16,36 @@ double disc_gap(const Robot& robot, const Vec3& point) {
   return std::sqrt(square(beside) + square(point.z()));
 }
 
+// Of a straight part whose start is known to be clear.
+double part_gap(const Robot& robot, const Vec3& start, const Vec3& end) {
+  const double gap = disc_gap(robot, end);
+  if (start.z() * end.z() >= 0) return gap;
+  // A part that goes through the rotors' plane passes their rim where it crosses it.
+  const Vec3 crossing = end + (start - end) * (end.z() / (end.z() - start.z()));
+  return std::min(gap, disc_gap(robot, crossing) * std::abs((end - start).normalized().z()));
+}
+
 }  // namespace
 
 Vec3 joints_for(const Robot& robot, const Vec3& tip) {
   const Vec3 offset = tip - robot.mount;
-  const double upper = robot.upper.length, fore = robot.fore.length;
-  const double cosine = (offset.squaredNorm() - square(upper) - square(fore)) / (2 * upper * fore);
-  const double elbow = -std::acos(std::clamp(cosine, -1.0, 1.0));
-  const double shoulder = std::atan2(offset.z(), offset.head<2>().norm()) -
-                          std::atan2(fore * std::sin(elbow), upper + fore * std::cos(elbow));
-  return {std::atan2(offset.y(), offset.x()), shoulder, elbow};
+  const Vec3& tool = robot.tool_offset;
+  const double upper = robot.upper.length, fore = robot.forearm(), aside = square(tool.y());
+  const double cosine =
+      (offset.squaredNorm() - aside - square(upper) - square(fore)) / (2 * upper * fore);
+  const double bend = -std::acos(std::clamp(cosine, -1.0, 1.0));
+  const double out = std::sqrt(std::max(offset.head<2>().squaredNorm() - aside, 0.0));
+  return {std::atan2(offset.y(), offset.x()) - std::atan2(tool.y(), out),
+          std::atan2(offset.z(), out) -
+              std::atan2(fore * std::sin(bend), upper + fore * std::cos(bend)),
+          bend - std::atan2(tool.z(), robot.fore.length + tool.x())};
 }
 
 double rotor_gap(const Robot& robot, const Vec3& joints) {
   const ArmAxes axes(joints);
-  const Vec3 tip = tip_of(robot, axes), elbow = tip - robot.fore.length * axes.fore;
-  double gap = disc_gap(robot, tip);
-  // A link that goes below the rotors passes their rim where it crosses their plane.
-  if (tip.z() < 0 && elbow.z() > 0) {
-    const Vec3 crossing = tip + (elbow - tip) * (tip.z() / (tip.z() - elbow.z()));
-    gap = std::min(gap, disc_gap(robot, crossing) * std::abs(axes.fore.z()));
-  }
+  const Vec3 tip = tip_of(robot, axes), wrist = tip - axes.tool(robot);
+  double gap = part_gap(robot, wrist - robot.fore.length * axes.fore, wrist);
+  if (!robot.tool_offset.isZero(0)) gap = std::min(gap, part_gap(robot, wrist, tip));
   return gap - robot.link_radius;
 }
 
@@ -48,7 +57,9 @@ double rotor_extent(const Robot& robot, const Vec3& direction) {
 
 const char* why_unreachable(const Robot& robot, const Vec3& tip) {
   const Vec3 joints = joints_for(robot, tip);
-  if (joints[2] > robot.max_angle[2]) return "the tip would be beyond the arm's reach";
+  if (joints[2] > robot.max_angle[2] || (tip - robot.mount).norm() > robot.reach()) {
+    return "the tip would be beyond the arm's reach";
+  }
   if (out_of_range(robot, joints)) return "a joint would be past its range";
   return rotor_gap(robot, joints) < kRotorKeepOut ? kNearRotor : nullptr;
 }

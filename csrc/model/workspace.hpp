@@ -24,7 +24,7 @@ inline bool plausible(const Robot& robot, const JointReading& reading, int joint
 // The elbow-up joint angles that put the tip here, or as near as the links' lengths allow.
 Vec3 joints_for(const Robot& robot, const Vec3& tip);
 
-// From the fore link to the nearest rotor disc, m.
+// From the fore link and the tool to the nearest rotor disc, m.
 double rotor_gap(const Robot& robot, const Vec3& joints);
 
 // How far the rotors stick out from the origin along a unit direction, m.

@@ -1,4 +1,7 @@
-#include "control/folder.hpp"
+#include <Eigen/LU>
+
+#include "control/joint_drive.hpp"
+#include "guidance/glide.hpp"
 #include "model/workspace.hpp"
 #include "python/convert.hpp"
 
@@ -9,6 +12,9 @@ void bind_model(py::module_& module) {
   py::class_<Robot>(module, "Workspace")
       .def(py::init(&robot_from))
       .def("joints_for", &joints_for)
+      .def("tip",
+           [](const Robot& robot, const Vec3& joints) { return tip_of(robot, ArmAxes(joints)); })
+      .def_property_readonly("reach", &Robot::reach)
       .def("rotor_gap", &rotor_gap)
       .def("rotor_extent", &rotor_extent)
       .def("first_unsafe",
@@ -21,14 +27,17 @@ void bind_model(py::module_& module) {
              return {-1, ""};
            });
 
-  py::class_<Folder>(module, "Folder")
-      .def(py::init([](const py::handle& robot, const Vec3& joints, const Vec3& torque,
-                       double payload, double duration) {
-        return std::make_unique<Folder>(robot_from(robot), joints, torque, payload, duration);
+  py::class_<JointDrive>(module, "JointDrive")
+      .def(py::init([](const py::handle& robot, const Vec3& torque, double payload) {
+        return std::make_unique<JointDrive>(robot_from(robot), torque, payload);
       }))
-      .def("step", [](Folder& folder, const Vec3& angles, const Vec3& rates, double dt) -> Vec3 {
-        return folder.step({angles, rates}, dt);
-      });
+      .def(
+          "step",
+          [](JointDrive& drive, const Vec3& angles, const Vec3& rates,
+             const std::array<Vec3, 3>& target, const Vec3& push, double dt, bool stowing) -> Vec3 {
+            return drive.step({angles, rates}, {target[0], target[1], target[2]}, push, dt,
+                              stowing);
+          });
 
   py::class_<Glide>(module, "Glide")
       .def(py::init([](const Vec3& from, const Vec3& to, double duration) {
@@ -37,8 +46,27 @@ void bind_model(py::module_& module) {
       .def_static("time_for", &Glide::time_for)
       .def("at", [](const Glide& glide, double time) {
         const Motion motion = glide.at(time);
-        return std::pair(motion.position, motion.velocity);
+        return std::tuple(motion.position, motion.velocity, motion.acceleration);
       });
+
+  // Inverse dynamics. A row of `motions` has the joints, the body's and the joints' rates, and the
+  // nine accelerations.
+  module.def("joint_torques",
+             [](const py::handle& source,
+                const Eigen::Matrix<double, Eigen::Dynamic, 18, Eigen::RowMajor>& motions,
+                double payload) {
+               const Robot robot = robot_from(source);
+               Points torques(motions.rows(), 3);
+               for (long index = 0; index < motions.rows(); ++index) {
+                 const Matrix<18, 1> row = motions.row(index);
+                 const Dynamics dynamics(robot, row.head<3>(), row.segment<3>(3), row.segment<3>(6),
+                                         payload, 1);
+                 const Vec9 force =
+                     dynamics.inverse_mass.partialPivLu().solve(row.tail<9>()) + dynamics.bias;
+                 torques.row(index) = force.tail<3>();
+               }
+               return torques;
+             });
 
   py::class_<Dynamics>(module, "Dynamics")
       .def(py::init([](const py::handle& robot, const Vec3& joints, const Vec3& body_rates,

@@ -26,7 +26,7 @@ inline Link link_from(const py::handle& link) {
 inline Robot robot_from(const py::handle& source) {
   const py::object base = source.attr("base"), rotors = source.attr("rotors"),
                    arm = source.attr("arm"), autopilot = source.attr("autopilot"),
-                   sensors = source.attr("sensors");
+                   sensors = source.attr("sensors"), tool = source.attr("tool");
   Robot robot;
   robot.period = field(source, "period");
   robot.base_mass = field(base, "mass");
@@ -51,6 +51,9 @@ inline Robot robot_from(const py::handle& source) {
   robot.rotor_inertia = field<Vec3>(arm, "rotor_inertia");
   robot.viscous_friction = field<Vec3>(arm, "viscous_friction");
   robot.coulomb_friction = field<Vec3>(arm, "coulomb_friction");
+  robot.tool_offset = field<Vec3>(tool, "offset");
+  robot.tool_mass = field(tool, "mass");
+  robot.tool_lead = field(tool, "lead_time");
   robot.position_gain = field<Vec3>(autopilot, "position_gain");
   robot.velocity_gain = field<Vec3>(autopilot, "velocity_gain");
   robot.velocity_integral_gain = field<Vec3>(autopilot, "velocity_integral_gain");

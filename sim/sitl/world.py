@@ -64,8 +64,8 @@ class World:
         wall = None if scene.site else (_NORMAL, -scene.wall)
         self.plant = Plant(robot, disturbances, start, plant_random, wall, scene.start[2])
         if scene.site:  # nothing drives the arm in a mission, so it is strapped in its stow
-            self.plant.model.jnt_stiffness[1:] = _STRAP
-            self.plant.model.qpos_spring[7:] = robot.arm.stow
+            self.plant.model.jnt_stiffness[1:4] = _STRAP
+            self.plant.model.qpos_spring[7:10] = robot.arm.stow
         self.servos = Servos(self.plant, arm, self.schedule)
         self.step_time = float(self.plant.model.opt.timestep)
         self.pilot: Callable[[float], None] = lambda _: None  # is told the time

@@ -40,7 +40,7 @@ def test_the_simple_arm_accelerates_as_mujocos_on_a_held_base():
     data, mass = mujoco.MjData(model), np.zeros((9, 9))
     for _ in range(10):
         state, action = arm.state.copy(), random.uniform(-1, 1, 3)
-        state[:6] += random.normal(0, [0, 0.2, 0.2, 0.3, 1, 1])
+        state[:6] = [0, *state[1:3] + random.normal(0, 0.2, 2), *random.normal(0, 1, 3)]
         data.qpos[7:], data.qvel[6:] = state[:3], state[3:6]
         mujoco.mj_forward(model, data)
         for column, unit in zip(mass, np.eye(9), strict=True):
