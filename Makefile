@@ -3,7 +3,7 @@ BIN := .venv/bin
 NATIVE := $(shell find csrc sim -name '*.[ch]pp' -o -name '*.pyx' -o -name '*.pxi')
 CPP := $(filter csrc/%,$(NATIVE))
 
-.PHONY: demo test bench lint format
+.PHONY: demo test bench lint format oldest-runtime packages aarch64
 
 demo: .venv/built
 	$(BIN)/aeroctl fly wave --condition gusty
@@ -14,6 +14,14 @@ test: .venv/tools .venv/built
 bench: .venv/tools .venv/built
 	$(BIN)/pytest tests/benchmarks -o addopts=--import-mode=importlib \
 		--benchmark-columns=median,mean,max --benchmark-sort=mean --benchmark-time-unit=us
+
+# `test` runs on the newest ONNX Runtime. This is JetPack 6's.
+oldest-runtime: .venv/tools .venv/built
+	$(BIN)/pip install --quiet --upgrade --no-deps --target build/oldest 'onnxruntime==1.23.*'
+	PYTHONPATH=build/oldest $(BIN)/pytest tests/export tests/csrc/test_planner.py
+
+packages aarch64: .venv/built
+	.ci/$@
 
 # mypy and import-linter cannot follow an editable install's mapping of the sibling folders, so they
 # read the layout that a wheel has.

@@ -8,10 +8,13 @@ from aeroctl.errors import CurveError, Error, LinkError, PolicyError, RouteError
 if TYPE_CHECKING:
     from aeroctl import search
     from aeroctl.curve import Curve
+    from aeroctl.curve_file import read_curve
+    from aeroctl.drawing import Placement
     from aeroctl.messages import Command, Observation
     from aeroctl.policy import Policy, load_policy
     from aeroctl.robot import Robot, load_robot
     from aeroctl.tracker import Tracker
+    from aeroctl.volume import Volume
 
 __all__ = [
     "Command",
@@ -20,17 +23,20 @@ __all__ = [
     "Error",
     "LinkError",
     "Observation",
+    "Placement",
     "Policy",
     "PolicyError",
     "Robot",
     "RouteError",
     "SearchError",
     "Tracker",
+    "Volume",
     "load_policy",
     "load_robot",
+    "read_curve",
     "search",
 ]
-_MODULES = ("messages", "curve", "robot", "policy", "tracker")
+_MODULES = ("messages", "curve", "robot", "policy", "tracker", "volume", "drawing", "curve_file")
 
 
 def __getattr__(name: str) -> Any:

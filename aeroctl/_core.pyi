@@ -21,6 +21,7 @@ MENU_SIDE: int
 MAX_WIDTH: int
 MAX_DEPTH: int
 SANDBOX_STATE: int
+STAGING_DISTANCE: float
 
 class Workspace:
     reach: float
@@ -33,7 +34,15 @@ class Workspace:
 
 class JointDrive:
     def __init__(self, robot: object, torque: ArrayLike, payload: float) -> None: ...
-    def step(self, angles: ArrayLike, rates: ArrayLike, target: Sequence[_Array], push: ArrayLike, dt: float, stowing: bool) -> _Array: ...
+    def step(
+        self,
+        angles: ArrayLike,
+        rates: ArrayLike,
+        target: Sequence[_Array],
+        push: ArrayLike,
+        dt: float,
+        stowing: bool,
+    ) -> _Array: ...
 
 def joint_torques(robot: object, motions: _Array, payload: float) -> _Array: ...
 

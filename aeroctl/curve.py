@@ -14,6 +14,7 @@ MAX_COORDINATE = 1e7  # m: any map projection fits
 MIN_STROKE_LENGTH = 1e-3  # m
 MAX_WALL_LEAN = np.radians(15)
 COVERAGE_RADIUS = 0.02  # m within which the tip must pass a point for it to count as covered
+TOO_LARGE = f"a curve may have {MAX_POINTS:,} points in {MAX_STROKES:,} strokes; simplify it"
 _SAME_POINT = 1e-9  # m
 
 
@@ -29,9 +30,7 @@ class Curve:
     ) -> None:
         strokes = _split(points)
         if len(strokes) > MAX_STROKES or sum(map(len, strokes)) > MAX_POINTS:
-            raise CurveError(
-                f"a curve may have {MAX_POINTS:,} points in {MAX_STROKES:,} strokes; simplify it"
-            )
+            raise CurveError(TOO_LARGE)
         names = [f"stroke {n + 1}" for n in range(len(strokes))] if strokes[1:] else ["the curve"]
         self.strokes: tuple[Array, ...] = tuple(map(_checked_stroke, strokes, names))
         self.normal: Array = _checked_normal(normal)
@@ -39,6 +38,12 @@ class Curve:
 
     def __repr__(self) -> str:
         return f"<Curve of {self.length:.3f} m in {len(self.strokes)} stroke(s)>"
+
+
+def wall_normal(heading: float, lean: float = 0.0) -> Array:
+    """Of a wall faced on `heading`, clockwise from +x, that leans away by `lean`; in degrees."""
+    turn, tilt = np.radians([heading, lean])
+    return np.array([-np.cos(turn) * np.cos(tilt), np.sin(turn) * np.cos(tilt), np.sin(tilt)])
 
 
 def _split(points: ArrayLike | Sequence[ArrayLike]) -> list[Array]:

@@ -1,6 +1,9 @@
 """Reading settings and writing results, with errors that name the file."""
 
+import difflib
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -45,10 +48,55 @@ def read_text(path: PathLike, limit: int) -> str:
 
 
 def read_toml(path: PathLike, schema: type[T]) -> T:
+    text = read_text(path, MAX_SETTINGS_BYTES)
     try:
-        return msgspec.toml.decode(read_text(path, MAX_SETTINGS_BYTES), type=schema)
+        return msgspec.toml.decode(text, type=schema)
+    except msgspec.ValidationError as error:
+        raise Error(f"{path}: {_explained(str(error), schema)}") from error
     except msgspec.DecodeError as error:
-        raise Error(f"{path}: {error}; correct the file") from error
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1].strip() if number else ""
+        comma = re.search(r"\d,\d|;", line.partition("#")[0])
+        remedy = (
+            "write decimal points, and commas only between a list's numbers"
+            if comma
+            else "correct it"
+        )
+        raise Error(f"{path}: {error}{f' in {line[:60]!r}' if line else ''}; {remedy}") from error
+
+
+def _keys(node: msgspec.inspect.Type, prefix: str = "") -> Iterator[str]:
+    """Every dotted key that a schema has."""
+    for option in node.types if isinstance(node, msgspec.inspect.UnionType) else [node]:
+        for field in option.fields if isinstance(option, msgspec.inspect.StructType) else []:
+            yield prefix + field.name
+            yield from _keys(field.type, f"{prefix}{field.name}.")
+
+
+def _explained(message: str, schema: type) -> str:
+    unknown = re.fullmatch(
+        r"Object contains unknown field `(.*?)`(?: - at `\$\.(.*)`)?", message, re.DOTALL
+    )
+    if not unknown:
+        return f"{message.replace('`$.', '`')}; correct the file"
+    name, table = unknown[1], unknown[2] or ""
+    keys = [key.rpartition(".")[::2] for key in _keys(msgspec.inspect.type_info(schema))]
+    beside = [key for its_table, key in keys if its_table == table]
+    homes = [
+        f"[{home}]" if home else "the top"
+        for home, key in keys
+        if key == name.lower() and home != table
+    ]
+    close = difflib.get_close_matches(name.lower(), beside, 1, cutoff=0.8 if homes else 0.55)
+    if close:
+        remedy = f"did you mean {close[0]}?"
+    else:
+        remedy = (
+            f"it belongs under {' or '.join(homes)}"
+            if homes
+            else f"the keys there are {', '.join(beside)}"
+        )
+    return f"there is no key {name!r}{f' in [{table}]' if table else ''}; {remedy}"
 
 
 def write_atomically(path: PathLike, content: bytes) -> None:

@@ -36,7 +36,7 @@ class Command:
     base_position: Array  # world frame
     base_velocity: Array  # world frame
     base_yaw: float
-    tool: bool  # on only while the tip is on a stroke
+    tool: bool  # on for each stroke, early by the robot's tool.lead_time
     phase: Phase
     faults: tuple[str, ...]  # latched, by name
     beam: tuple[int, int]  # the (width, depth) reached; (0, 0) without the planner

@@ -15,7 +15,10 @@ from aeroctl.files import NonNegative, PathLike, Positive, Real, Record, read_to
 
 FORMAT_VERSION = 1
 MAX_ROTORS = 8
-ROBOT_FILES = {name: Path(__file__).parent / "robots" / f"{name}.toml" for name in ("reference", "heavy")}
+JOINT_NAMES = ("yaw", "shoulder", "elbow")
+ROBOT_FILES = {
+    name: Path(__file__).parent / "robots" / f"{name}.toml" for name in ("reference", "heavy")
+}
 
 Sign = Literal[-1, 1]
 Output = Annotated[float, msgspec.Meta(ge=-1, le=1)]
@@ -159,7 +162,9 @@ class Robot(Record, frozen=True, omit_defaults=True):
         if len(self.rotors.positions) * self.rotors.max_thrust < 1.3 * 9.81 * self.mass:
             raise ValueError("rotors.max_thrust must lift at least 1.3 times the whole mass")
         if math.hypot(*self.tool.offset) > 0.75 * self.arm.fore.length:
-            raise ValueError("tool.offset must be under three quarters of arm.fore.length, in metres")
+            raise ValueError(
+                "tool.offset must be under three quarters of arm.fore.length, in metres"
+            )
 
     @property
     def mass(self) -> float:

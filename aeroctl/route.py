@@ -64,6 +64,11 @@ def plan_route(curve: Curve, speed: float, robot: Robot) -> Route:
     _check_acceleration("tip", tip, MAX_TIP_ACCELERATION, tip, speed, robot.period)
 
     workspace = _core.Workspace(robot)
+    if workspace.rotor_gap(robot.arm.stow) < 0:
+        raise RouteError(
+            f"stowed, the arm of robot {robot.name!r} would be in a rotor; check its stow and "
+            "tool.offset"
+        )
     away = np.array([*curve.normal[:2], 0.0]) / np.hypot(*curve.normal[:2])
     to_body = np.array([-away, np.cross(_UP, -away), _UP])
     clearance = workspace.rotor_extent(to_body @ -curve.normal) + WIND_MARGIN + _ROTOR_GAP
@@ -80,8 +85,8 @@ def plan_route(curve: Curve, speed: float, robot: Robot) -> Route:
             _check_acceleration("base", base, MAX_BASE_ACCELERATION, tip, speed, robot.period)
             return Route(tip, base, wall, on_curve, curve.normal, robot.period)
     raise RouteError(
-        f"at {_place(tip[checked][row])}, {reason} if wind moves the base {WIND_MARGIN} m; "
-        "check that the curve lies along the wall that its normal describes, or lower the speed"
+        f"at {place_in_words(tip[checked][row])}, {reason} if wind moves the base {WIND_MARGIN} m; "
+        "check the wall's heading or normal, or lower the speed"
     )
 
 
@@ -122,8 +127,8 @@ def _working_offset(
     if not any(safe):
         raise RouteError(
             f"the arm of robot {robot.name!r} cannot hold its tip {robot.tool.standoff} m from "
-            "this "
-            f"wall while wind moves the base {WIND_MARGIN} m; it needs a longer reach or standoff"
+            f"this wall while wind moves the base {WIND_MARGIN} m; it needs a longer reach or "
+            "standoff"
         )
     middle: Array = places[safe].mean(axis=0)
     return middle
@@ -150,7 +155,7 @@ def _without_jitter(tip: Array, speed: float, period: float) -> Array:
     moved = np.linalg.norm(rows - tip, axis=1)
     if moved.max() > MAX_ROUNDING:
         raise RouteError(
-            f"at {_place(tip[moved.argmax()])}, the curve is too jagged to follow within "
+            f"at {place_in_words(tip[moved.argmax()])}, the curve is too jagged to follow within "
             f"{MAX_ROUNDING * 1e3:.0f} mm at {speed} m/s; lower the speed or smooth it"
         )
     return rows
@@ -175,11 +180,11 @@ def _check_acceleration(
     worst = int(acceleration.argmax())
     if acceleration[worst] > limit:
         raise RouteError(
-            f"at {_place(tip[worst + 1])}, {speed} m/s would accelerate the {part} at "
+            f"at {place_in_words(tip[worst + 1])}, {speed} m/s would accelerate the {part} at "
             f"{acceleration[worst]:.1f} m/s^2, over its limit of {limit:g}; "
             "lower the speed or round the curve there"
         )
 
 
-def _place(point: Array) -> str:
+def place_in_words(point: Array) -> str:
     return "({:.2f}, {:.2f}, {:.2f}) m".format(*point)

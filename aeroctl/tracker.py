@@ -14,7 +14,8 @@ from aeroctl.messages import Command, Observation
 from aeroctl.policy import Policy, load_policy, shipped_policy
 from aeroctl.robot import Robot, load_robot
 from aeroctl.route import plan_route
-from aeroctl.tuning import Tuning
+from aeroctl.tuning import Tuning, tuning_for
+from aeroctl.volume import Volume
 
 Beam = Literal["adaptive", "nominal"] | tuple[int, int]
 
@@ -30,7 +31,8 @@ class Tracker:
     It starts at its first step, from any clear hover and any arm pose. `robot` and `policy` are
     files or loaded objects; by default the reference robot and the shipped policy. `beam` is
     "adaptive", a fixed (width, depth), or "nominal" for the law alone. `budget` is the seconds
-    after which a step starts no further depth of search; None never cuts it short.
+    after which a step starts no further depth of search; None never cuts it short. With a
+    `volume`, a route that leaves it or nears its floor is refused.
 
     Raises `aeroctl.Error` if the robot cannot fly the curve or the policy does not suit the robot.
     """
@@ -44,6 +46,7 @@ class Tracker:
         policy: Policy | PathLike | None = None,
         beam: Beam = "adaptive",
         budget: float | None = None,
+        volume: Volume | None = None,
         tuning: Tuning | None = None,
     ) -> None:
         if not isinstance(curve, Curve):
@@ -51,12 +54,15 @@ class Tracker:
         self.curve, self.speed = curve, speed
         self.robot = load_robot(robot)
         self.route = plan_route(curve, speed, self.robot)
+        self.volume = volume
+        if volume:
+            volume.check(self.route, self.robot)
         self.beam = beam
         self._beam = _beam_size(beam)
         self._budget = math.inf if budget is None else _checked_budget(budget)
         self.policy = _policy_for(self.robot, policy, wanted=self._beam != _core.NOMINAL)
         self.planner = self.policy.planner() if self.policy else None
-        self.tuning = tuning or Tuning()
+        self.tuning = tuning or tuning_for(self.robot.period, self.robot.arm.torque_lag)
         self.kernel = _core.Tracker(self.robot, self.tuning, self.route, self.planner)
         self._stops: tuple[str, ...] = ()
 

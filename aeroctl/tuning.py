@@ -1,4 +1,4 @@
-"""The one tuning of the estimator and the nominal law, for every condition."""
+"""The tuning of the estimator and the nominal law, which serves every condition."""
 
 from aeroctl.files import Record
 
@@ -57,3 +57,12 @@ class Tuning(Record, frozen=True):
     stamp_prior: float = 0.003  # s
     delay_prior: float = 0.00175  # s
     velocity_bias_prior: float = 1.08  # of the velocity's noise
+
+
+def tuning_for(period: float, torque_lag: float) -> Tuning:
+    """A loop that is slower than the reference robot's gets a softer law. Both are in seconds.
+
+    The law's other gains need no change: it works them out from the robot's model at each tick.
+    """
+    haste = (1.5 * 0.01 + 0.008) / (1.5 * period + torque_lag)
+    return Tuning(bandwidth=Tuning().bandwidth * min(haste**0.5, 1.2))

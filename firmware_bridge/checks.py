@@ -27,18 +27,19 @@ def px4_findings(px4: Px4, robot: Robot) -> list[Finding]:
     wanted = wanted_parameters(robot)
     settings = parameter_findings(wanted, px4.read_parameters(wanted))
     pose = _pose_finding(px4, robot.period)
-    wait_until(px4.sought_at + _EVERY_HEARTBEAT, px4, px4.clock)
+    link = link_finding(px4)
     battery = px4.status.battery
     charge = "not reported" if battery is None else f"{battery:.0%}"
     return [
-        _link_finding(px4),
+        link,
         pose,
         *settings,
         _finding("battery", battery is None or battery >= MIN_BATTERY, charge, "charge it"),
     ]
 
 
-def _link_finding(px4: Px4) -> Finding:
+def link_finding(px4: Px4) -> Finding:
+    wait_until(px4.sought_at + _EVERY_HEARTBEAT, px4, px4.clock)
     assert px4.target is not None and px4.version is not None
     release = "{}.{}.{}".format(*px4.version.flight_sw_version.to_bytes(4, "big"))
     kind = "simulated PX4" if px4.simulated else "PX4"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 
 from aeroctl.errors import LinkError
+from aeroctl.firmware_bridge.actuator import Actuator
 from aeroctl.firmware_bridge.clock_sync import ClockSync
 from aeroctl.firmware_bridge.commands import ACTIONS, PendingCommand
 from aeroctl.firmware_bridge.events import read_event
@@ -44,7 +45,7 @@ class Px4:
         self.version: Message | None = None
         self.link = Link(transport, system or 1, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER)
         self.listeners: list[Callable[[Message], None]] = []  # of all that the autopilot says
-        self._system = system
+        self._system, self._actuator = system, Actuator(self.link)
         self._command: PendingCommand | None = None
         self._only_in_mode: str | None = None
         self._parameters: dict[str, Value] = {}
@@ -145,6 +146,10 @@ class Px4:
             -setpoint.yaw,
             0,
         )
+
+    def switch(self, actuator: int, value: float) -> None:
+        assert self.target is not None
+        self._actuator.hold(self.target, actuator, value, self.clock.now())
 
     def request(self, action: Action | None) -> None:
         assert self.target is not None

@@ -41,7 +41,8 @@ def _gears(robot: Robot) -> str:
         return ""
     play = _numbers(-robot.arm.backlash / 2, robot.arm.backlash / 2)
     motors = "".join(
-        f'<body><joint name="motor {n}" {_drive(robot, n)}/>{_point_mass(1e-9)}</body>' for n in range(3)
+        f'<body><joint name="motor {n}" {_drive(robot, n)}/>{_point_mass(1e-9)}</body>'
+        for n in range(3)
     )
     ties = "".join(
         f'<fixed range="{play}" solreflimit="0.005 1"><joint joint="motor {n}" coef="1"/>'
@@ -92,7 +93,10 @@ def build_model(
             f'<geom name="{GROUND}" type="plane" size="0 0 1" pos="0 0 {float(ground)}" '
             f'solref="0.04 1" priority="1" {_WORLD}/>'
         )
-    tip, load = _numbers(*np.add(robot.tool.offset, (arm.fore.length, 0, 0))), robot.tool.mass + payload
+    tip, load = (
+        _numbers(*np.add(robot.tool.offset, (arm.fore.length, 0, 0))),
+        robot.tool.mass + payload,
+    )
     tool = f'<body pos="{tip}">{_point_mass(load)}</body>' if load > 0 else ""
     if np.linalg.norm(robot.tool.offset) > 1e-3:
         tool += (

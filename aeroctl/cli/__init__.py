@@ -13,8 +13,8 @@ from pathlib import Path
 from aeroctl.errors import Error
 
 _COMMANDS = (
-    "fly", "search", "sim", "check", "replay", "report", "evaluate", "train", "export", "bench",
-    "study",
+    "fly", "search", "init", "identify", "sim", "check", "replay", "report", "evaluate", "train",
+    "export", "bench", "study",
 )  # fmt: skip
 _EXTRAS = {
     **dict.fromkeys(("gymnasium", "mujoco", "scipy", "tqdm"), "sim"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from aeroctl.errors import Error
 from aeroctl.firmware_bridge.arms import open_arm
-from aeroctl.firmware_bridge.checks import px4_findings
+from aeroctl.firmware_bridge.checks import link_finding, px4_findings
 from aeroctl.firmware_bridge.px4 import Px4
 from aeroctl.firmware_bridge.sim_arm import DEFAULT_ADDRESS, SimArm
 from aeroctl.firmware_bridge.transport import open_transport
@@ -42,6 +42,12 @@ def preflight(
     if tracker is not None:
         findings.append(checks.place_finding(tracker, px4.status, arm.read().angles))
     return findings
+
+
+def bench_checks(px4: Px4, arm: Arm, robot: Robot) -> list[Finding]:
+    """A bench needs neither a pose nor PX4's settings."""
+    findings = [*arm.inspect(), checks.joints_finding(robot, arm), link_finding(px4)]
+    return [*findings, checks.bench_finding(robot, px4.status, arm.read().angles)]
 
 
 def finding_lines(findings: list[Finding]) -> str:

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from aeroctl.cli import options
+from aeroctl.cli import options, placing
 from aeroctl.errors import Error
 from aeroctl.policy import load_policy
 from aeroctl.robot import load_robot
@@ -23,7 +23,7 @@ _ALL = "all"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--curves", nargs="+", default=REFERENCE_CURVES, metavar="CURVE",
-        help=f"{options.CURVE_HELP} (default: the first four)",
+        help=f"{placing.CURVE_HELP} (default: the first four)",
     )  # fmt: skip
     parser.add_argument(
         "--conditions",
@@ -46,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--first-seed", type=options.whole_number, default=0, metavar="SEED")
     options.add_tracker_arguments(parser)
     options.add_json_argument(parser)
+    placing.add_placement_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -58,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise Error("there are no seeds to fly; give --seeds 1 or more")
     robot = load_robot(arguments.robot)
     policy = arguments.policy and load_policy(arguments.policy)
-    curves = {name: options.load_curve(name) for name in arguments.curves}
+    curves = {name: placing.load_curve(name, arguments) for name in arguments.curves}
     conditions = [
         check_condition(name) for name in dict.fromkeys(arguments.conditions or CONDITIONS)
     ]

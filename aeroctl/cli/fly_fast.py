@@ -1,4 +1,4 @@
-"""`fly --fast`: the episode runner, leaving the same log as any other flight."""
+"""`fly --fast`: the simulator in this process, leaving the same log as any other run."""
 
 import argparse
 import contextlib
@@ -7,12 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from aeroctl.flight.protocols import Joints, Pose
+from aeroctl.flight import loop
+from aeroctl.flight.bench import BenchRun
+from aeroctl.flight.exercise import plan_exercise
+from aeroctl.flight.protocols import readings_of
 from aeroctl.flight.realtime import SystemClock
 from aeroctl.flight.recorder import Recorder
 from aeroctl.flight.records import Event, Tick
 from aeroctl.flight.tracking import take_step
+from aeroctl.robot import Robot
+from aeroctl.sim.conditions import draw_condition
 from aeroctl.sim.evaluation import seeded_episode
+from aeroctl.sim.stand import Stand
 from aeroctl.tracker import Tracker
 
 
@@ -22,11 +28,7 @@ def fly_fast(tracker: Tracker, name: str, path: Path, arguments: argparse.Namesp
     clock, announced = SystemClock(), set()
     with contextlib.closing(Recorder(path, tracker, name, now=0.0, live=False)) as log:
         for seen in episode.observations():
-            joints = Joints(seen.time, np.asarray(seen.joints), np.asarray(seen.joint_rates))
-            pose = Pose(
-                seen.pose_time,
-                *map(np.asarray, (seen.position, seen.attitude, seen.velocity, seen.body_rates)),
-            )
+            joints, pose = readings_of(seen)
             step = take_step(tracker, joints, pose, None, episode.plant.tip, clock, math.inf)
             for event in [("stage", step.phase), *(("fault", fault) for fault in step.faults)]:
                 if event not in announced:
@@ -48,3 +50,13 @@ def fly_fast(tracker: Tracker, name: str, path: Path, arguments: argparse.Namesp
             )
             episode.apply(step.command())
     return episode.plant.strike
+
+
+def bench_fast(robot: Robot, path: Path, arguments: argparse.Namespace) -> dict[str, str]:
+    """Returns the faults, with their details."""
+    random, exercise = np.random.default_rng(arguments.seed or 0), plan_exercise(robot)
+    stand = Stand(robot, draw_condition(arguments.condition or "gusty", random), random)
+    with contextlib.closing(Recorder(path, robot, "bench", now=0.0, live=False)) as log:
+        run = BenchRun(robot, stand, log, exercise)
+        loop.fly(run, stand, stand, stand, log)
+    return run.faults

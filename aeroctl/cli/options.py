@@ -1,19 +1,13 @@
 """Arguments and output that several commands share."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from aeroctl.curve import Curve
-from aeroctl.curve_file import read_curve
-from aeroctl.errors import Error
-from aeroctl.shapes import NAMED_CURVES, named_curve
 from aeroctl.tracker import Beam
 
-CURVE_HELP = f"a CSV file of y, z or x, y, z in metres, or one of {', '.join(NAMED_CURVES)}"
 BEAM_HELP = "adaptive, nominal (the law alone), greedy, or WIDTH,DEPTH such as 6,6"
 CONNECTION_HELP = "udp:HOST:PORT to listen, udpout:HOST:PORT, tcp:HOST:PORT or /dev/DEVICE[,BAUD]"
 
@@ -38,8 +32,12 @@ def add_tracker_arguments(parser: argparse.ArgumentParser) -> None:
     add_robot_arguments(parser)
 
 
+def add_robot_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--robot", type=Path, help="a robot file, or reference (default) or heavy")
+
+
 def add_robot_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--robot", type=Path, help="a robot file (default: the reference robot)")
+    add_robot_argument(parser)
     parser.add_argument("--policy", type=Path, help="a policy file (default: the shipped policy)")
 
 
@@ -47,12 +45,9 @@ def add_json_argument(parser: Any) -> None:
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
-def load_curve(text: str) -> Curve:
-    if os.path.isfile(text):  # noqa: PTH113  (Path raises on a name that is too long)
-        return read_curve(text)
-    if text in NAMED_CURVES:
-        return named_curve(text)
-    raise Error(f"there is no curve file {text}; give {CURVE_HELP}")
+def print_rows(rows: list[tuple[str, str]]) -> None:
+    for label, text in rows:
+        print(f"{label:<9} {text}")
 
 
 def print_json(figures: Any) -> None:

@@ -12,6 +12,7 @@ import threading
 from pathlib import Path
 
 from aeroctl.cli import options
+from aeroctl.curve import wall_normal
 from aeroctl.robot import load_robot
 
 EXTRA = "sim"
@@ -19,14 +20,32 @@ _COMPANION = ("127.0.0.1", 14540)  # where PX4 SITL sends its onboard link
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--robot", type=Path, help="a robot file (default: the reference robot)")
+    options.add_robot_argument(parser)
     options.add_scene_arguments(parser)
     parser.add_argument(
-        "--wall", type=float, default=0.1, metavar="X", help="the wall's x, m (default 0.1)"
+        "--wall",
+        type=float,
+        default=0.1,
+        metavar="M",
+        help="from the origin to the wall (default 0.1)",
     )
     parser.add_argument(
-        "--start", type=float, nargs=3, default=(-1.5, 0.0, 0.0), metavar=("X", "Y", "Z"),
-        help="a point on the ground, m (default -1.5 0 0)",
+        "--heading",
+        type=float,
+        default=0.0,
+        metavar="DEGREES",
+        help="that faces the wall (default 0: north)",
+    )
+    parser.add_argument(
+        "--lean",
+        type=float,
+        default=0.0,
+        metavar="DEGREES",
+        help="of the wall's top, away from the vehicle",
+    )
+    parser.add_argument(
+        "--start", type=float, nargs=3, metavar=("X", "Y", "Z"),
+        help="a point on the ground, m (default: 1.5 back from the origin)",
     )  # fmt: skip
     parser.add_argument(
         "--hover", type=float, metavar="HEIGHT", help="start armed in a pilot's hover this high, m"
@@ -67,7 +86,9 @@ def run(arguments: argparse.Namespace) -> int:
     robot, real_px4 = load_robot(arguments.robot), arguments.px4 is not None
     weather = (arguments.condition or "gusty", arguments.seed or 0, tuple(arguments.fault))
     site = arguments.site and (*arguments.site, 0.0)
-    scene = Scene(robot, *weather, arguments.wall, tuple(arguments.start), arguments.hover, site)
+    normal = wall_normal(arguments.heading, arguments.lean)
+    start = tuple(arguments.start or (1.5 * wall_normal(arguments.heading)).tolist())
+    scene = Scene(robot, *weather, arguments.wall, start, arguments.hover, site, tuple(normal))
     check_scene(scene, real_px4=real_px4)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from aeroctl.arrays import Array
 
+BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#c4c9cf"
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 900, 56, 14, 12, 40
 _MAX_POINTS = 3000
 _STYLE = """
@@ -52,6 +53,13 @@ def _thinned(line: Line) -> tuple[Array, Array]:
     return line.x[kept], line.y[kept]
 
 
+def _snapped(xs: Array, ys: Array) -> tuple[Array, Array]:
+    """Pixels, without those that repeat the one before to within half of one."""
+    cells = np.nan_to_num(np.round(2 * np.array([xs, ys])), nan=-1e9)
+    kept = np.diff(cells, prepend=np.inf).any(axis=0)
+    return xs[kept], ys[kept]
+
+
 def _span(values: list[Array]) -> tuple[float, float]:
     joined = np.concatenate([*values, []])
     finite = joined[np.isfinite(joined)]
@@ -93,9 +101,9 @@ def chart(
         f'text-anchor="middle">{escape(x_label)}</text>'
     )
     for line in lines:
-        xs, ys = _thinned(line)
+        xs, ys = _thinned(line) if x_span else (line.x, line.y)
         pen, path = "M", []
-        for x, y in zip(across(xs), down(ys), strict=True):
+        for x, y in zip(*_snapped(across(xs), down(ys)), strict=True):
             if np.isfinite(x + y):
                 path.append(f"{pen}{x:.1f} {y:.1f}")
             pen = "L" if np.isfinite(x + y) else "M"
@@ -110,6 +118,11 @@ def chart(
         f"<figure><figcaption><b>{escape(title)}</b>{legend}</figcaption>"
         f'<svg role="img" viewBox="0 0 {_WIDTH} {floor + _BOTTOM}">{"".join(parts)}</svg></figure>'
     )
+
+
+def table(rows: list[tuple[str, str]]) -> str:
+    cells = (f"<tr><th>{escape(name)}</th><td>{escape(text)}</td></tr>" for name, text in rows)
+    return f"<table>{''.join(cells)}</table>"
 
 
 def page(title: str, body: str) -> str:

@@ -12,9 +12,10 @@ from aeroctl.flight.protocols import Arm, Finding, Status
 from aeroctl.policy import Policy, shipped_policy
 from aeroctl.robot import Robot
 from aeroctl.tracker import Beam, Tracker
+from aeroctl.volume import GROUND_MARGIN
 
 MAX_FERRY = 30.0  # m from the vehicle to the curve
-GROUND_MARGIN = 0.3  # m under the feet, and behind the working place for a take-off
+TAKE_OFF_MARGIN = 0.3  # m behind the working place
 MAX_DRIFT = 0.7  # m/s, of a hover that is taken over
 _HOVER_MODES = ("Position", "Altitude", "Hold")
 _LATENCY_TICKS = 300
@@ -31,25 +32,39 @@ def place_finding(tracker: Tracker, status: Status, joints: Array) -> Finding:
         return Finding("place", False, f"{found}; hover in one of {', '.join(_HOVER_MODES)}")
     from_wall = float(pose.position @ route.normal - route.wall[0])
     working = float(route.base[0] @ route.normal - route.wall[0])
-    needed = working - 0.1 if status.in_air else working + GROUND_MARGIN
+    needed = working - 0.1 if status.in_air else working + TAKE_OFF_MARGIN
     distance = float(np.linalg.norm(pose.position - route.base[0]))
     # On the ground the feet are on it, so this is how far they will stay above it.
     headroom = float(route.base[:, 2].min() - pose.position[2])
     where = "the vehicle is at ({:.2f}, {:.2f}, {:.2f}) m".format(*pose.position)
-    problem = None
+    rotors, problem = tracker.robot.rotors, None
+    span = float(np.linalg.norm(rotors.positions, axis=1).max()) + rotors.radius
     if from_wall < needed:
         problem = f"{from_wall:.2f} m before the curve's wall, under the {needed:.2f} m needed"
     elif distance > MAX_FERRY:
         problem = f"{distance:.0f} m from the curve, over the limit of {MAX_FERRY:.0f}"
     elif not status.in_air and headroom < GROUND_MARGIN:
         problem = f"and the route would bring its feet to {headroom:.2f} m above this ground"
+    elif tracker.volume and not tracker.volume.surrounds(pose.position, span):
+        problem = f"which is not {span:.2f} m inside the flight volume"
     if problem:
         return Finding("place", False, f"{where}, {problem}; move it or check the curve's frame")
     if not status.in_air and not is_stowed(tracker.robot, joints):
-        return Finding(
-            "place", False, f"the arm is at {joints.round(2).tolist()} rad; stow it by hand"
-        )
+        return Finding("place", False, _unstowed(joints))
     return Finding("place", True, f"{where}, {from_wall:.2f} m before the wall")
+
+
+def bench_finding(robot: Robot, status: Status, joints: Array) -> Finding:
+    if status.armed or status.in_air:
+        return Finding("bench", False, "the vehicle is armed or flying; land and disarm it")
+    if not (is_stowed(robot, joints) and np.isfinite(joints).all()):
+        return Finding("bench", False, _unstowed(joints))
+    return Finding("bench", True, "unarmed, with the arm stowed")
+
+
+def _unstowed(joints: Array) -> str:
+    found = f"the arm is at {joints.round(2).tolist()} rad"
+    return f"{found}; stow it by hand or, if it is stowed, check zero_offsets and directions"
 
 
 def joints_finding(robot: Robot, arm: Arm) -> Finding:

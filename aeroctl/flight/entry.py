@@ -9,15 +9,16 @@ from aeroctl.flight.manoeuvres import heading_of
 from aeroctl.flight.protocols import Action, Setpoint
 from aeroctl.flight.state import FlightState, Script
 from aeroctl.flight.watch import Fault
+from aeroctl.tracker import Tracker
 
 _PRIMING = 0.5  # s of setpoints before offboard mode is asked for
 _BOOT_TIME = 8.0  # s
 
 
-def enter(flight: FlightState) -> Script:
+def enter(flight: FlightState, tracker: Tracker) -> Script:
     """Offboard, then armed. Every setpoint until then is where the vehicle already is."""
     flight.begin("enter")
-    place = place_finding(flight.tracker, flight.status, flight.joints.angles)
+    place = place_finding(tracker, flight.status, flight.joints.angles)
     if not place.passed:
         raise Fault("bad_start", "release", place.detail)
     flight.watch.modes = (flight.status.mode, "Offboard")

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -37,7 +38,14 @@ class FlightLog:
         if header is None:
             raise Error(f"{path} is not a flight log; aeroctl fly writes one")
         self.header = header
-        self.curve = Curve(header.strokes, header.normal)
+
+    @cached_property
+    def curve(self) -> Curve:
+        if not self.header.strokes:
+            raise Error(
+                f"{self.path} is a bench run, which has no curve; give it to aeroctl identify"
+            )
+        return Curve(self.header.strokes, self.header.normal)
 
     def _header(self, fields: dict[str, str]) -> Header:
         found = fields.get("format_version")

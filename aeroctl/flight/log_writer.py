@@ -105,7 +105,7 @@ class Console:
             self.say(f"{clock}  {label}{entry.name}{': ' if entry.detail else ''}{entry.detail}")
         elif isinstance(entry, Step):
             self._step = entry
-        elif self._live:
+        elif self._live and isinstance(entry, Tick):
             self._slowest = max(self._slowest, entry.duration)
             if entry.time - self._shown_at >= _STATUS_INTERVAL:
                 self.say(f"{clock}  {self._status(entry)}", end="")

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from aeroctl.arrays import Array
-from aeroctl.flight.mission import Mission
 from aeroctl.flight.protocols import SERVO_WATCHDOG, Arm, Clock, Joints, Vehicle
 from aeroctl.flight.records import Log, Tick
+from aeroctl.flight.state import FlightState
+from aeroctl.robot import Tool
 
 POLL_INTERVAL = 0.001  # s: what arrives while the loop waits is timed to within this
 
@@ -28,8 +29,24 @@ def _exchange(arm: Arm, torque: Array, now: float) -> Joints:
         return Joints(now, np.full(3, np.nan), np.full(3, np.nan), f"the driver raised {error!r}")
 
 
-def fly(mission: Mission, vehicle: Vehicle, arm: Arm, clock: Clock, log: Log) -> None:
+def fly(mission: FlightState, vehicle: Vehicle, arm: Arm, clock: Clock, log: Log) -> None:
     """Turns the servos on and ticks until the mission ends."""
+    try:
+        _tick_until_finished(mission, vehicle, arm, clock, log)
+    finally:
+        _switch_tool(mission.robot.tool, vehicle, on=False)
+    if mission.may_go_limp:
+        arm.disable()
+
+
+def _switch_tool(tool: Tool, vehicle: Vehicle, *, on: bool) -> None:
+    if tool.actuator:
+        vehicle.switch(tool.actuator, tool.off_on[on])
+
+
+def _tick_until_finished(
+    mission: FlightState, vehicle: Vehicle, arm: Arm, clock: Clock, log: Log
+) -> None:
     period = mission.robot.period
     arm.enable()
     start, count = clock.now(), 0
@@ -48,6 +65,8 @@ def fly(mission: Mission, vehicle: Vehicle, arm: Arm, clock: Clock, log: Log) ->
         setpoint = mission.setpoint if clock.now() - began <= SERVO_WATCHDOG else None
         if setpoint:
             vehicle.send(setpoint)
+        tool = mission.tool and setpoint is not None
+        _switch_tool(mission.robot.tool, vehicle, on=tool)
         log.add(
             Tick(
                 time=began - lateness,
@@ -57,8 +76,6 @@ def fly(mission: Mission, vehicle: Vehicle, arm: Arm, clock: Clock, log: Log) ->
                 joints=joints.angles.tolist(),
                 torque=mission.torque.tolist(),
                 setpoint=setpoint.numbers() if setpoint else None,
-                tool=mission.tool,
+                tool=tool,
             )
         )
-    if mission.may_go_limp:
-        arm.disable()

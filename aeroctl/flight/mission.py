@@ -8,7 +8,7 @@ from aeroctl import _core
 from aeroctl.arrays import Array
 from aeroctl.flight.entry import enter
 from aeroctl.flight.manoeuvres import BaseMove
-from aeroctl.flight.protocols import Clock, Joints, Setpoint, Vehicle
+from aeroctl.flight.protocols import Clock, Setpoint, Vehicle
 from aeroctl.flight.records import Event, Log, Step
 from aeroctl.flight.state import FlightState, Script
 from aeroctl.flight.tracking import Witness, take_step
@@ -34,24 +34,17 @@ class Mission(FlightState):
         log: Log,
         witness: Witness = lambda: None,
     ) -> None:
-        super().__init__(tracker, vehicle, log)
+        super().__init__(tracker.robot, vehicle, log)
+        self.tracker = tracker
         self._worker, self._clock, self._witness = worker, clock, witness
         self._turn_at_start, self._shift_at_start = self.status.reset_turn, self.status.reset_shift
-        self._script = self._fly()
-        self._deadline = 0.0
-        self._critic_failed = self.finished = False
+        self._critic_failed = False
 
-    def tick(self, now: float, deadline: float, joints: Joints) -> None:
-        self._deadline = deadline
-        self.take_in(now, joints)
-        self.finished = next(self._script, True) is True
-        self.drive_stowing()
-
-    def _fly(self) -> Script:
+    def _run(self) -> Script:
         self.stow(3.0)
         try:
             try:
-                yield from enter(self)
+                yield from enter(self, self.tracker)
                 if not self.status.in_air:
                     yield from self._take_off()
                 if not self.stop_reason:
@@ -100,12 +93,12 @@ class Mission(FlightState):
         while True:
             if not busy:
                 assert self.status.pose is not None
-                budget_ends = self._deadline - SEARCH_MARGIN * self.robot.period
+                budget_ends = self.deadline - SEARCH_MARGIN * self.robot.period
                 arguments = (self.joints, self.status.pose, self.stop_reason, self._witness())
                 self._worker.submit(
                     partial(take_step, self.tracker, *arguments, self._clock, budget_ends)
                 )
-            outcome = self._worker.outcome(self._deadline)
+            outcome = self._worker.outcome(self.deadline)
             busy = busy + 1 if outcome is None else 0
             if isinstance(outcome, Exception):
                 raise Fault("planner_failed", "escape", repr(outcome))

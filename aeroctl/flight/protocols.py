@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Literal, Protocol
 
+import numpy as np
+
 from aeroctl.arrays import Array
+from aeroctl.messages import Observation
 
 Action = Literal["offboard", "arm", "land"]
 
@@ -77,6 +80,9 @@ class Vehicle(Protocol):
 
     def send(self, setpoint: Setpoint) -> None: ...
 
+    def switch(self, actuator: int, value: float) -> None:
+        """Holds one of the autopilot's spare outputs at this value, if called every tick."""
+
     def request(self, action: Action | None) -> None:
         """Asks until answered, in place of any earlier request. None asks nothing more."""
 
@@ -92,6 +98,12 @@ class Joints:
     angles: Array
     rates: Array
     error: str | None = None  # a servo's own report of a hardware fault
+
+
+def readings_of(seen: Observation) -> tuple[Joints, Pose]:
+    vectors = (seen.position, seen.attitude, seen.velocity, seen.body_rates)
+    joints = Joints(seen.time, np.asarray(seen.joints), np.asarray(seen.joint_rates))
+    return joints, Pose(seen.pose_time, *map(np.asarray, vectors))
 
 
 class Arm(Protocol):

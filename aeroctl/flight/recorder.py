@@ -16,23 +16,27 @@ import msgspec
 
 from aeroctl.errors import Error
 from aeroctl.flight.records import FORMAT_VERSION, Entry, Header
+from aeroctl.robot import Robot
 from aeroctl.tracker import Tracker
+from aeroctl.tuning import Tuning
 
 MAX_BACKLOG = 16 << 20  # bytes held for a writer that has stalled: minutes of flight
 
 
-def header_of(tracker: Tracker, name: str, now: float) -> Header:
+def header_of(subject: Tracker | Robot, name: str, now: float) -> Header:
+    """Of a tracker's flight, or of a robot's bench run."""
+    name = name.encode(errors="replace").decode()  # a file's name need not be UTF-8
+    opening = (FORMAT_VERSION, version("aeroctl"), name, time.time() - now)
+    if isinstance(subject, Robot):
+        return Header(*opening, subject, Tuning(), strokes=[], normal=[], speed=0.0, planned=False)
     return Header(
-        format_version=FORMAT_VERSION,
-        aeroctl_version=version("aeroctl"),
-        name=name,
-        clock_to_unix=time.time() - now,
-        robot=tracker.robot,
-        tuning=tracker.tuning,
-        strokes=[stroke.tolist() for stroke in tracker.curve.strokes],
-        normal=tracker.curve.normal.tolist(),
-        speed=float(tracker.speed),
-        planned=tracker.policy is not None and tracker.beam != "nominal",
+        *opening,
+        subject.robot,
+        subject.tuning,
+        strokes=[stroke.tolist() for stroke in subject.curve.strokes],
+        normal=subject.curve.normal.tolist(),
+        speed=float(subject.speed),
+        planned=subject.policy is not None and subject.beam != "nominal",
     )
 
 
@@ -40,7 +44,7 @@ class Recorder:
     """A `Log`. It never replaces a file."""
 
     def __init__(
-        self, path: Path, tracker: Tracker, name: str, now: float, *, live: bool = True
+        self, path: Path, subject: Tracker | Robot, name: str, now: float, *, live: bool = True
     ) -> None:
         """`now` is the time on the flight's clock. Unless `live`, it waits for a slow writer."""
         self._encoder, self._backlog = msgspec.json.Encoder(enc_hook=float), bytearray()
@@ -57,10 +61,10 @@ class Recorder:
                 pass_fds=[file.fileno()],
                 start_new_session=True,  # out of reach of Ctrl-C
             )
-        policy = tracker.policy.content if tracker.policy else b""
+        policy = subject.policy.content if isinstance(subject, Tracker) and subject.policy else b""
         assert self._writer.stdin and self._writer.stdout
         self._pipe = self._writer.stdin
-        self._pipe.write(msgspec.json.encode((header_of(tracker, name, now), policy)) + b"\n")
+        self._pipe.write(msgspec.json.encode((header_of(subject, name, now), policy)) + b"\n")
         self._pipe.flush()
         with self._writer.stdout as answer:
             if answer.readline() != b"ready\n":

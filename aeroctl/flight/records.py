@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import msgspec
 import numpy as np
 
+from aeroctl.flight.protocols import Joints, Pose
 from aeroctl.messages import Command, Phase
 from aeroctl.robot import Robot
 from aeroctl.tuning import Tuning
@@ -23,7 +24,7 @@ class Header(msgspec.Struct):
     clock_to_unix: float  # add to any time in the log
     robot: Robot
     tuning: Tuning
-    strokes: list[list[list[float]]]
+    strokes: list[list[list[float]]]  # none in a bench run
     normal: list[float]
     speed: float
     planned: bool  # whether a learned planner was asked for
@@ -42,8 +43,8 @@ class Tick(msgspec.Struct, gc=False):
     tool: bool
 
 
-class Step(msgspec.Struct, gc=False):
-    """One call of the tracker: its observation, its command, and how it stood."""
+class Reading(msgspec.Struct, gc=False):
+    """An observation. A bench run logs these, with a null pose if it has none."""
 
     time: float
     joints: Numbers
@@ -53,6 +54,19 @@ class Step(msgspec.Struct, gc=False):
     attitude: Numbers
     velocity: Numbers
     body_rates: Numbers
+
+    @staticmethod
+    def of(joints: Joints, pose: Pose | None) -> "Reading":
+        arm = (joints.time, joints.angles.tolist(), joints.rates.tolist())
+        if pose is None:
+            return Reading(*arm, None, [None] * 3, [None] * 4, [None] * 3, [None] * 3)
+        vectors = (pose.position, pose.attitude, pose.velocity, pose.body_rates)
+        return Reading(*arm, pose.time, *(vector.tolist() for vector in vectors))
+
+
+class Step(Reading, gc=False):
+    """One call of the tracker: its observation, its command, and how it stood."""
+
     stop: str | None  # the reason, from the step before which the tracker was stopped
 
     torque: list[float]
@@ -86,8 +100,8 @@ class Event(msgspec.Struct, gc=False):
     detail: str = ""
 
 
-Entry = Tick | Step | Event
-TOPICS: dict[str, Any] = {"/tick": Tick, "/step": Step, "/event": Event}
+Entry = Tick | Reading | Event
+TOPICS: dict[str, Any] = {"/tick": Tick, "/step": Step, "/event": Event, "/reading": Reading}
 
 
 class Log(Protocol):

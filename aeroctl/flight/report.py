@@ -6,10 +6,11 @@ from html import escape
 import numpy as np
 
 from aeroctl.arrays import Array
-from aeroctl.flight.chart import Line, chart, page
+from aeroctl.curve import Curve
+from aeroctl.flight.chart import BLUE, GREEN, GREY, ORANGE, Line, chart, page, table
 from aeroctl.flight.summary import Columns, Summary
 
-_BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#c4c9cf"
+ALONG_THE_WALL = "along the wall as the vehicle sees it, m"
 
 
 def summary_rows(summary: Summary) -> list[tuple[str, str]]:
@@ -36,33 +37,38 @@ def summary_rows(summary: Summary) -> list[tuple[str, str]]:
     return [*rows, ("faults", ", ".join(summary.faults) or "none")]
 
 
+def seen_on_wall(curve: Curve, label: str, points: Array, colour: str, width: float) -> Line:
+    """As the vehicle sees these points, from the curve's first."""
+    right = np.cross([0, 0, 1], curve.normal)
+    along = (points - curve.strokes[0][0]) @ right / np.linalg.norm(right)
+    return Line(label, along, points[:, 2], colour, width)
+
+
+def outline_of(curve: Curve) -> Array:
+    """Its points, with a row of NaN after each stroke."""
+    return np.concatenate([np.vstack([stroke, [np.nan] * 3]) for stroke in curve.strokes])
+
+
 def _charts(columns: Columns, start: float) -> list[str]:
     curve, ticks, steps = columns.log.curve, columns.ticks, columns.steps
-    right = np.cross([0, 0, 1], curve.normal)
-    right /= np.linalg.norm(right)
-
-    def on_wall(label: str, points: Array, colour: str, width: float) -> Line:
-        return Line(label, (points - curve.strokes[0][0]) @ right, points[:, 2], colour, width)
-
-    outline = np.concatenate([np.vstack([stroke, [np.nan] * 3]) for stroke in curve.strokes])
     on_curve = np.where(steps["tracking"] > 0, 1.0, np.nan)
     tick_times, step_times = ticks["time"] - start, steps["time"] - start
     span = (0.0, max([1.0, *tick_times[-1:]]))
     joints = zip(
-        ("yaw", "shoulder", "elbow"), ticks["torque"].T, (_GREEN, _BLUE, _ORANGE), strict=True
+        ("yaw", "shoulder", "elbow"), ticks["torque"].T, (GREEN, BLUE, ORANGE), strict=True
     )
-    beams = zip(("width", "depth"), steps["beam"].T, (_BLUE, _ORANGE), strict=True)
+    beams = zip(("width", "depth"), steps["beam"].T, (BLUE, ORANGE), strict=True)
 
     def smoothed(values: Array) -> Array:
         count = min(25, len(values))
         return np.convolve(values, np.ones(count) / count, "same") if count else values
 
     drawing = [
-        on_wall("curve", outline, _GREY, 6),
-        on_wall("tip", steps["tip"] * on_curve[:, None], _BLUE, 1.2),
+        seen_on_wall(curve, "curve", outline_of(curve), GREY, 6),
+        seen_on_wall(curve, "tip", steps["tip"] * on_curve[:, None], BLUE, 1.2),
     ]
     over_time = {
-        "Error, mm": [Line("tip to curve", step_times, steps["error"] * on_curve * 1e3, _BLUE)],
+        "Error, mm": [Line("tip to curve", step_times, steps["error"] * on_curve * 1e3, BLUE)],
         "Torques, N m": [Line(name, tick_times, y, colour, 0.7) for name, y, colour in joints],
         "Beam choice, mean of 25 steps (0 is the law alone)": [
             Line(name, step_times, smoothed(y), colour) for name, y, colour in beams
@@ -72,14 +78,14 @@ def _charts(columns: Columns, start: float) -> list[str]:
                 "from due to done",
                 tick_times,
                 (ticks["lateness"] + ticks["duration"]) * 1e3,
-                _BLUE,
+                BLUE,
                 0.7,
             ),
-            Line("in the tracker", step_times, steps["duration"] * 1e3, _ORANGE, 0.7),
+            Line("in the tracker", step_times, steps["duration"] * 1e3, ORANGE, 0.7),
         ],
     }
     return [
-        chart("Tip against curve: height, m", "along the wall as the vehicle sees it, m", drawing),
+        chart("Tip against curve: height, m", ALONG_THE_WALL, drawing),
         *(chart(title, "time, s", lines, span) for title, lines in over_time.items()),
     ]
 
@@ -89,9 +95,6 @@ def render_report(columns: Columns, summary: Summary) -> str:
     start = float(columns.ticks["time"][0]) if len(columns.ticks) else 0.0
     when = datetime.fromtimestamp(start + header.clock_to_unix, timezone.utc)
     cut = "" if columns.log.complete else " The log was cut short."
-    figures = "".join(
-        f"<tr><th>{name}</th><td>{escape(text)}</td></tr>" for name, text in summary_rows(summary)
-    )
     events = "".join(
         f'<tr class="{escape(event.kind)}"><td>{event.time - start:.2f} s</td>'
         f"<td>{escape(event.name)}</td><td>{escape(event.detail)}</td></tr>"
@@ -99,7 +102,7 @@ def render_report(columns: Columns, summary: Summary) -> str:
     )
     body = f"""\
 <p>{when:%Y-%m-%d %H:%M} UTC, robot {escape(header.robot.name)}, {header.speed:g} m/s.{cut}</p>
-<table>{figures}</table>
+{table(summary_rows(summary))}
 {"".join(_charts(columns, start))}
 <h2>Events</h2><table>{events}</table>
 """

@@ -8,7 +8,7 @@ from aeroctl.flight.manoeuvres import Stowing, heading_of
 from aeroctl.flight.protocols import Action, Joints, Pose, Setpoint, Vehicle
 from aeroctl.flight.records import Event, Log
 from aeroctl.flight.watch import Fault, Watch
-from aeroctl.tracker import Tracker
+from aeroctl.robot import Robot
 
 _ANSWER_TIME = 5.0  # s for the autopilot to do as it was asked
 _FRESH = 0.15  # s: a pose older than this no longer says where the vehicle is
@@ -24,12 +24,12 @@ Script = Iterator[None]
 class FlightState:
     """After each tick, `torque`, `setpoint` and `tool` hold what to send."""
 
-    def __init__(self, tracker: Tracker, vehicle: Vehicle, log: Log) -> None:
-        self.tracker, self.robot, self.log = tracker, tracker.robot, log
+    def __init__(self, robot: Robot, vehicle: Vehicle, log: Log) -> None:
+        self.robot, self.log = robot, log
         self.vehicle, self.status, self.watch = vehicle, vehicle.status, Watch(vehicle.status)
         self.now = self.posed_at = self.payload = self._gap = 0.0
         self._ticked = False
-        self._known_angles = np.array(tracker.robot.arm.stow)
+        self._known_angles = np.array(robot.arm.stow)
         self.stowing: Stowing | None = None  # in charge of the arm whenever the tracker is not
         self.torque = np.zeros(3)
         self.setpoint: Setpoint | None = None
@@ -37,6 +37,18 @@ class FlightState:
         self.stage = "start"
         self.stop_reason: str | None = None
         self.faults: dict[str, str] = {}  # latched: each name, with its detail
+        self.deadline, self.finished = 0.0, False
+        self._script = self._run()
+
+    def _run(self) -> Script:
+        raise NotImplementedError
+
+    def tick(self, now: float, deadline: float, joints: Joints) -> None:
+        self.deadline = deadline
+        self._take_in(now, joints)
+        self.finished = next(self._script, True) is True
+        if self.stowing:
+            self.torque = self.stowing.step(joints, min(self._gap, 3 * self.robot.period))
 
     def stop(self, reason: str) -> None:
         """Retreat, stow and land. Safe in a signal handler."""
@@ -48,7 +60,7 @@ class FlightState:
         stowed = self.stowing is not None and self.stowing.stowed()
         return stowed or not self.status.armed
 
-    def take_in(self, now: float, joints: Joints) -> None:
+    def _take_in(self, now: float, joints: Joints) -> None:
         self._gap = now - self.now if self._ticked else 0.0
         self.now, self.joints, self._ticked = now, joints, True
         self._known_angles = np.where(np.isfinite(joints.angles), joints.angles, self._known_angles)
@@ -59,10 +71,6 @@ class FlightState:
         self.status.notices.clear()
         if self.stop_reason and self.stop_reason not in self.faults:
             self.latch(Fault("stopped", "stop", self.stop_reason))
-
-    def drive_stowing(self) -> None:
-        if self.stowing:
-            self.torque = self.stowing.step(self.joints, min(self._gap, 3 * self.robot.period))
 
     def raise_if_refused(self, action: Action, asked: float) -> None:
         refusal = self.vehicle.refusal()

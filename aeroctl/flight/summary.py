@@ -50,7 +50,7 @@ class Columns:
                 ticks.extend((entry.time, entry.lateness, entry.duration, *entry.torque))
             elif isinstance(entry, Step):
                 steps.extend(self._row(entry))
-            else:
+            elif isinstance(entry, Event):
                 self.events.append(entry)
         self.ticks: Any = np.frombuffer(ticks, _TICK)
         self.steps: Any = np.frombuffer(steps, _STEP)

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
+from msgspec.structs import asdict
 
 from aeroctl.arrays import Array
 from aeroctl.flight.protocols import Clock, Joints, Pose
-from aeroctl.flight.records import Step
+from aeroctl.flight.records import Reading, Step
 from aeroctl.messages import Observation
 from aeroctl.tracker import Tracker
 
@@ -36,14 +37,7 @@ def take_step(
         return float(np.linalg.norm(kernel.miss(tip)))
 
     return Step(
-        time=joints.time,
-        joints=joints.angles.tolist(),
-        joint_rates=joints.rates.tolist(),
-        pose_time=pose.time,
-        position=pose.position.tolist(),
-        attitude=pose.attitude.tolist(),
-        velocity=pose.velocity.tolist(),
-        body_rates=pose.body_rates.tolist(),
+        **asdict(Reading.of(joints, pose)),
         stop=stop,
         torque=command.torque.tolist(),
         base_position=command.base_position.tolist(),

@@ -5,7 +5,6 @@
 namespace aeroctl {
 namespace {
 
-constexpr double kStagingDistance = 0.6;                        // m back from the working place
 constexpr double kBaseSpeed = 1, kBaseAcceleration = 1;         // m/s and m/s^2
 constexpr double kTurnRate = 0.7, kTurnAcceleration = 0.7;      // rad/s and rad/s^2
 constexpr double kFoldTime = 3, kFleeTime = 2, kCloseTime = 2;  // s

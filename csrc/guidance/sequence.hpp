@@ -7,6 +7,8 @@
 
 namespace aeroctl {
 
+constexpr double kStagingDistance = 0.6;  // m back from the working place
+
 class Sequence {
  public:
   enum class Stage {

@@ -94,6 +94,7 @@ py::array_t<float> array_of(const Window& window) {
 }  // namespace
 
 void bind_tracker(py::module_& module) {
+  module.attr("STAGING_DISTANCE") = kStagingDistance;
   module.attr("PHASES") =
       py::tuple(py::cast(std::vector(std::begin(kPhaseNames), std::end(kPhaseNames))));
   module.attr("FAULTS") =

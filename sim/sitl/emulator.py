@@ -60,6 +60,7 @@ class EmulatedPx4:
         self._intervals = {number: interval for number, (_, interval) in self._streams.items()}
         self._due = dict.fromkeys(self._streams, 0.0)
         self._flown_at, self._event_count = -math.inf, 0
+        self.actuators = np.full(6, np.nan)  # as last set
         self._mode_sent: tuple[str, str, float] = ("", "", -math.inf)
 
     @property
@@ -136,6 +137,11 @@ class EmulatedPx4:
                 acknowledge(
                     commander.arm() if message.param1 == 1 else commander.disarm(forced=forced)
                 )
+            case mavlink.MAV_CMD_DO_SET_ACTUATOR:
+                values = [getattr(message, f"param{n}") for n in range(1, 7)]
+                if round(message.param7) == 0:
+                    self.actuators = np.where(np.isfinite(values), values, self.actuators)
+                acknowledge(ACCEPTED)
             case mavlink.MAV_CMD_MISSION_START:
                 acknowledge(commander.start_mission())
             case mavlink.MAV_CMD_NAV_LAND:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from aeroctl.arrays import Array
 from aeroctl.errors import Error
@@ -19,15 +20,14 @@ from aeroctl.sim.sitl.hil import HilPx4
 from aeroctl.sim.sitl.navigator import Place
 from aeroctl.sim.sitl.servos import Servos
 
-_NORMAL = np.array([-1.0, 0, 0])
-_GUST = np.array([7.0, 0, 0])  # N
+_GUST = 7.0  # N
 _STRAP = 20.0  # N m/rad
 _NEAR_WALL = 0.02  # m beyond the standoff
 
 
 @dataclass(frozen=True)
 class Scene:
-    """The wall is the plane x = `wall`, and the vehicle starts on its negative side, facing it."""
+    """The wall is `wall` m from the origin, against `normal`. The vehicle starts facing it."""
 
     robot: Robot
     condition: str = "gusty"
@@ -37,6 +37,11 @@ class Scene:
     start: tuple[float, float, float] = (-1.5, 0.0, 0.0)  # on the ground, which has this height
     hover: float | None = None  # start this far up instead, as a pilot would leave it
     site: Place | None = None  # where on Earth the start is; then there is open ground, and no wall
+    normal: tuple[float, float, float] = (-1.0, 0.0, 0.0)
+
+    def gap(self, point: ArrayLike) -> float:
+        """From the wall to this point, m."""
+        return float(np.dot(point, self.normal)) + self.wall
 
 
 class Autopilot(Protocol):
@@ -60,8 +65,9 @@ class World:
         place: Array = np.array(scene.start) + np.array(
             [0, 0, scene.hover or robot.base.foot_depth]
         )
-        start = Hover(place, 0.0, np.array(robot.arm.stow))
-        wall = None if scene.site else (_NORMAL, -scene.wall)
+        normal = np.array(scene.normal)
+        start = Hover(place, float(np.arctan2(-normal[1], -normal[0])), np.array(robot.arm.stow))
+        wall = None if scene.site else (normal, -scene.wall)
         self.plant = Plant(robot, disturbances, start, plant_random, wall, scene.start[2])
         if scene.site:  # nothing drives the arm in a mission, so it is strapped in its stow
             self.plant.model.jnt_stiffness[1:4] = _STRAP
@@ -86,11 +92,13 @@ class World:
         plant, schedule = self.plant, self.schedule
         while plant.time < time - self.step_time / 2:
             if schedule.injections:
-                gap = self.scene.wall - plant.tip[0]
+                gap = self.scene.gap(plant.tip)
                 schedule.update(
                     plant.time, tip_at_wall=gap < self.scene.robot.tool.standoff + _NEAR_WALL
                 )
-                plant.loop.push(_GUST * ("gust" in schedule.active))
+                plant.loop.push(
+                    np.multiply(self.scene.normal, -_GUST * ("gust" in schedule.active))
+                )
             self.autopilot.before_step()
             self.servos.before_step()
             plant.run(1)
@@ -111,10 +119,9 @@ def check_scene(scene: Scene, *, real_px4: bool) -> None:
             "a site is a latitude and a longitude in degrees, and only for the emulated PX4"
         )
     if (
-        not np.isfinite([*scene.start, scene.wall, scene.hover or 0]).all()
-        or scene.start[0] > scene.wall - 0.5
+        not np.isfinite([*scene.start, scene.wall, *scene.normal, scene.hover or 0]).all()
+        or scene.gap(scene.start) < 0.5
     ):
         raise Error(
-            f"the vehicle cannot start at {scene.start}; put it 0.5 m or more before x = "
-            f"{scene.wall}"
+            f"the vehicle cannot start at {scene.start}; put it 0.5 m or more before the wall"
         )

@@ -1,0 +1,32 @@
+"""Write a commented robot file to start from.
+
+example: aeroctl init mine.toml --like heavy
+"""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from aeroctl.robot import ROBOT_FILES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", type=Path, nargs="?", default=Path("robot.toml"),
+        help="a new file (default robot.toml)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--like", choices=ROBOT_FILES, default="reference",
+        help="reference (default), a 2.6 kg quadrotor, or heavy, a 6 kg hexacopter on XM430s",
+    )  # fmt: skip
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from aeroctl.robot_file import write_robot_file
+
+    write_robot_file(arguments.file, arguments.like)
+    name = shlex.quote(str(arguments.file))
+    print(
+        f"wrote {name}; put in your own figures, then try: aeroctl fly wave --fast --robot {name}"
+    )
+    return 0

@@ -1,0 +1,1 @@
+"""Fits a robot's friction, payload and delays to the log of a flight or a bench run."""

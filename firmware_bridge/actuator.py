@@ -1,0 +1,28 @@
+"""Keeps one of PX4's "Peripheral via Actuator Set" outputs at a value."""
+
+from math import inf, nan
+
+from aeroctl.firmware_bridge.link import Link, mavlink
+
+_REPEATS, _REFRESH = 3, 0.2  # ticks in a row after a change, and s between reminders
+
+
+class Actuator:
+    """PX4's acknowledgement does not say which value it answers, so the value is repeated."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._value, self._sent, self._sent_at = nan, 0, -inf
+
+    def hold(self, target: tuple[int, int], number: int, value: float, now: float) -> None:
+        """Call it every tick. `number` is from 1 to 6, and `value` from -1 to 1."""
+        if value != self._value:
+            self._value, self._sent = value, 0
+        if self._sent < _REPEATS or now - self._sent_at >= _REFRESH:
+            self._sent, self._sent_at = self._sent + 1, now
+            values = [
+                value if output == number else nan for output in range(1, 7)
+            ]  # NaN leaves one be
+            self._link.out.command_long_send(
+                *target, mavlink.MAV_CMD_DO_SET_ACTUATOR, 0, *values, 0
+            )
