@@ -10,7 +10,9 @@ from setuptools import Extension, find_packages, setup
 
 EIGEN = distribution("cmeel-eigen").locate_file("cmeel.prefix/include/eigen3")
 SIBLINGS = {f"aeroctl.{name}": name for name in ("export", "firmware_bridge", "sim")}
-WARNINGS = ["-Wall", "-Wextra"] + (["-Werror"] if os.environ.get("AEROCTL_WERROR") else [])
+WARNINGS = ["-Wall", "-Wextra", "-Wno-psabi"] + (
+    ["-Werror"] if os.environ.get("AEROCTL_WERROR") else []
+)
 
 
 def files(folder: str, pattern: str) -> list[str]:

@@ -66,7 +66,7 @@ class Link(Record, frozen=True):
             raise ValueError("no body has inertia_along over twice its inertia_across")
 
 
-class Arm(Record, frozen=True, omit_defaults=True):
+class Arm(Record, frozen=True):
     mount_height: Positive
     yaw_mass: Positive
     yaw_inertia: Positive
@@ -95,7 +95,7 @@ class Arm(Record, frozen=True, omit_defaults=True):
             raise ValueError("a gear with backlash needs a rotor_inertia above zero")
 
 
-class Tool(Record, frozen=True, omit_defaults=True):
+class Tool(Record, frozen=True):
     standoff: Positive
     offset: Reals = (0.0, 0.0, 0.0)
     mass: NonNegative = 0.0

@@ -24,10 +24,12 @@ _TOLERANCE = 2e-6  # of the drawing's diagonal, between a bend and its chords
 _PROBE = np.linspace(0, 1, 9)
 _SVG = "{http://www.w3.org/2000/svg}"
 _TO_PATH = "in Inkscape, use Path > Object to Path"
-_PATH_TEXT = re.compile(r"\s*(?:[Mm][-+.,\deE\sMmZzLlHhVvCcSsQqTtAa]*)?")
-_TRANSFORMS = re.compile(
-    r"(?:[\s,]*(?:matrix|translate|scale|rotate|skew[XY])\s*\([-+.,\deE\s]+\))*\s*"
-)
+_DRAWN = ("svg", "g", "use", "path", "rect", "circle", "ellipse", "line", "polyline", "polygon")
+_LENGTHS = ("x", "y", "x1", "y1", "x2", "y2", "cx", "cy", "r", "rx", "ry", "width", "height")
+_FORMS = dict.fromkeys(_LENGTHS, r"[-+]?[\d.]+([eE][-+]?\d+)?(px|pt|pc|mm|cm|in|%)?") | {
+    "d": r"[Mm][-+.,\deE\sMmZzLlHhVvCcSsQqTtAa]*",
+    "transform": r"([\s,]*(matrix|translate|scale|rotate|skew[XY])\s*\([-+.,\deE\s]+\))+",
+}
 
 
 def read_svg(content: bytes) -> Drawing:
@@ -39,7 +41,8 @@ def read_svg(content: bytes) -> Drawing:
             io.BytesIO(ElementTree.tostring(root)), reify=False, on_error="raise"
         )
         pieces = list(_pieces(page))
-        strokes = _strokes(pieces) if pieces else []
+        with np.errstate(all="raise", under="ignore"):
+            strokes = _strokes(pieces) if pieces else []
     except ElementTree.ParseError as error:
         raise CurveError(f"it is not well-formed XML ({error}); save it again as SVG") from error
     except RecursionError as error:
@@ -86,8 +89,8 @@ def _prepare(root: ElementTree.Element) -> None:
     for element in root.iter():
         if _name(element) == "path":
             element.attrib.setdefault("d", "")
-        for key, form in (("d", _PATH_TEXT), ("transform", _TRANSFORMS)):
-            if element.tag.startswith(_SVG) and not form.fullmatch(element.get(key, "")):
+        for key, value in element.items() if _name(element) in _DRAWN else ():
+            if key in _FORMS and value.strip() and not re.fullmatch(_FORMS[key], value.strip()):
                 raise CurveError(
                     f"the {key} of {_label(element.attrib, _name(element))} is damaged; correct it"
                 )
@@ -105,15 +108,18 @@ def _label(values: dict[str, Any], tag: str) -> str:
     return f"the {tag} {values['id']!r}" if "id" in values else f"a {tag}"
 
 
+def _visible(element: Any) -> Iterator[Any]:
+    if float(element.values.get("opacity", 1)) > 0:
+        if element.values.get("visibility") not in ("hidden", "collapse"):
+            yield element
+        for child in element if isinstance(element, svgelements.Group | svgelements.Use) else ():
+            yield from _visible(child)
+
+
 def _pieces(page: Any) -> Iterator[tuple[Any, Array]]:
     """Each visible segment, with the matrix that takes its (x, y, 1) to the page's pixels."""
-    for element in page.elements():
+    for element in _visible(page):
         values = element.values
-        if (
-            values.get("visibility") in ("hidden", "collapse")
-            or float(values.get("opacity", 1)) == 0
-        ):
-            continue
         label = _label(values, values.get("tag", "shape"))
         if "flowRoot" in values.get("tag", "") or (
             isinstance(element, svgelements.Text) and (element.text or "").strip()

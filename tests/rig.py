@@ -12,6 +12,8 @@ from aeroctl.firmware_bridge.link import mavlink
 from aeroctl.firmware_bridge.px4 import Px4
 from aeroctl.firmware_bridge.sim_arm import SimArm
 from aeroctl.flight import loop
+from aeroctl.flight.bench import BenchRun
+from aeroctl.flight.exercise import plan_exercise
 from aeroctl.flight.mission import Mission
 from aeroctl.flight.records import Event, Step, Tick
 from aeroctl.flight.worker import attempt
@@ -55,10 +57,10 @@ class Killed(BaseException):
 class Rig:
     """It is the flight's clock, worker and log."""
 
-    def __init__(self, *faults, curve=SHORT, **scene):
+    def __init__(self, *faults, curve=SHORT, robot=ROBOT, **scene):
         self.link, self.px4_link = pair()
         arm_end, servo_end = pair()
-        self.world = World(Scene(ROBOT, faults=faults, **scene), self.px4_link, servo_end)
+        self.world = World(Scene(robot, faults=faults, **scene), self.px4_link, servo_end)
         self.plant, self.emulator = self.world.plant, self.world.autopilot
         self.commander = self.emulator.commander
         self.time, self.entries, self.events, self.triggers = 0.0, [], [], []
@@ -67,7 +69,7 @@ class Rig:
         self.px4 = Px4(self.link, self)
         self.arm = SimArm(arm_end, self, lambda _: self.sleep_until(self.now() + 2e-5))
         policy = poisoned(shipped_policy()) if "critic-nan" in faults else None
-        self.tracker = aeroctl.Tracker(curve, policy=policy)
+        self.tracker = aeroctl.Tracker(curve, robot=robot, policy=policy)
         self.mission, self._in_job, self._outcome, self._ready_at = None, False, None, 0.0
 
     def _note_sent(self, data):
@@ -124,11 +126,19 @@ class Rig:
         return preflight(self.px4, self.arm, ROBOT, None, self.tracker)
 
     def fly(self):
+        worker = FaultyWorker(self, self, self.arm.planner_fault)
+        return self._run(
+            lambda: Mission(self.tracker, self.px4, worker, self, self, self.arm.true_tip)
+        )
+
+    def bench(self):
+        return self._run(lambda: BenchRun(ROBOT, self.px4, self, plan_exercise(ROBOT)))
+
+    def _run(self, make):
         self.px4.connect()
         self.arm.inspect()
         loop.wait_until(self.now() + 1.1, self.px4, self)
-        worker = FaultyWorker(self, self, self.arm.planner_fault)
-        self.mission = Mission(self.tracker, self.px4, worker, self, self, self.arm.true_tip)
+        self.mission = make()
         loop.fly(self.mission, self.px4, self.arm, self, self)
         return self
 

@@ -25,7 +25,7 @@ _EXTRAS = {
 }
 
 
-def _parser(chosen: Sequence[str]) -> argparse.ArgumentParser:
+def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="aeroctl",
         description="Keeps a drone arm's tip on a curve along a wall, and plans search flights.",
@@ -41,11 +41,13 @@ def _parser(chosen: Sequence[str]) -> argparse.ArgumentParser:
             description=text,
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        if name in chosen:
+        if name in words[:1]:
             module = import_module(f"aeroctl.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run, extra=getattr(module, "EXTRA", None))
-    return parser
+            if getattr(module, "INTERMIXED", False):
+                return command.parse_intermixed_args(words[1:])
+    return parser.parse_args(words)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -53,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = [
         re.sub(r"^(-?[\d.]+),$", r"\1", word) for word in (sys.argv[1:] if argv is None else argv)
     ]
-    arguments = _parser(words[:1]).parse_args(words)
+    arguments = _parse(words)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"aeroctl: {message}", file=sys.stderr)

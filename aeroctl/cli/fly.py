@@ -20,6 +20,7 @@ from aeroctl.files import write_atomically
 from aeroctl.robot import load_robot
 from aeroctl.tracker import Tracker
 
+INTERMIXED = True  # options may stand between the curve and the connection
 _INTERRUPTED = 130
 _CONNECTIONS = ("udp:", "udpout:", "tcp:", "/dev/")
 

@@ -8,11 +8,12 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from aeroctl.cli import main
 from aeroctl.flight.log_reader import FlightLog
-from aeroctl.flight.records import Event, Tick
+from aeroctl.flight.records import Event, Step, Tick
 
 AEROCTL = [sys.executable, "-m", "aeroctl"]
 COMMANDS = [
@@ -27,6 +28,8 @@ COMMANDS = [
     "evaluate",
     "train",
     "export",
+    "init",
+    "identify",
 ]
 
 
@@ -79,6 +82,38 @@ def test_a_fast_flight_scores_as_evaluate_does_and_replays(capsys):
     assert replayed["matching"] == replayed["steps"] == flight["ticks"]
 
 
+def test_a_dry_run_foretells_the_flight_without_connecting(capsys, tmp_path):
+    name = "<b onload=x>.csv"
+    (tmp_path / name).write_text("stroke,x,y\n1,0,0\n1,1,0\n2,1,1\n2,0,1\n")
+    placed = [
+        name,
+        "--width",
+        "0.5",
+        "--origin",
+        "3",
+        "4",
+        "-5",
+        "--floor",
+        "-7",
+        "--heading",
+        "250",
+    ]
+    preview = figures(capsys, "fly", *placed, "/dev/nothing", "--dry-run")
+    flight = figures(capsys, "fly", *placed, "--fast")
+    assert preview["tool_on_s"] == pytest.approx(flight["duration_s"], abs=0.02)
+    steps = [entry for entry in FlightLog(flight["log"]).entries() if isinstance(entry, Step)]
+    assert preview["duration_s"] == pytest.approx(
+        np.ptp([s.time for s in steps if s.tool]), abs=0.02
+    )
+    assert (preview["strokes"], preview["length_m"], preview["heading_deg"]) == (
+        2,
+        pytest.approx(1),
+        250,
+    )
+    page = (tmp_path / preview["report"]).read_text()
+    assert page.count("<svg") == 4 and "<b on" not in page and "&lt;b onload=x&gt;" in page
+
+
 def test_evaluate_sets_beams_side_by_side(capsys):
     assert (
         main(
@@ -111,6 +146,14 @@ def test_evaluate_sets_beams_side_by_side(capsys):
         ("fly wave --policy line.csv", "not a usable policy"),
         ("fly wave --log line.csv", "must be a new file"),
         ("fly wave udp:127.0.0.1:0 --fast", "no connection"),
+        ("fly", "no curve to fly"),
+        ("fly wave --dry-run --origin 0 0 -1.5", "above the floor"),
+        ("fly wave --dry-run --volume -2 1 -1 3 0 4", "flight volume"),
+        ("fly wave --dry-run --volume 1 -2 -1 3 0 4", "least value"),
+        ("fly wave --out page.html", "--dry-run"),
+        ("fly --bench COM3", "no curve file COM3"),
+        ("identify line.csv", "not a flight log"),
+        ("train --rounds 5", "only warm up"),
         ("check pigeon", "is no connection"),
         ("replay line.csv", "not a flight log"),
         ("report missing.mcap", "cannot read"),
@@ -150,7 +193,10 @@ def test_a_named_connection_needs_a_yes(capsys, tmp_path):
 
 
 def test_a_whole_flight_in_real_time_over_mavlink():
-    result = subprocess.run([*AEROCTL, "fly", "line.csv", "--json"], capture_output=True, text=True)
+    leaning_east = ["--corners", *["2", "-3", "1", "1.4", "-3", "1", "2", "-3.1", "2"]]
+    result = subprocess.run(
+        [*AEROCTL, "fly", "line.csv", "--json", *leaning_east], capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stderr
     flight = json.loads(result.stdout)
     assert (flight["coverage"], flight["faults"], flight["true_tip"]) == (1, [], True)

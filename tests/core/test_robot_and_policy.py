@@ -15,7 +15,7 @@ REFERENCE = (Path(aeroctl.__file__).parent / "robots/reference.toml").read_text(
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("mass = 2.2", "mas = 2.2", "unknown field `mas`"),
+        ("mass = 2.2", "mas = 2.2", "no key 'mas'"),
         ("mass = 2.2", "mass = -2.2", r"base\.mass"),
         ("mass = 2.2", "mass = nan", r"base\.mass"),
         ("mass = 2.2", "mass = 22", "must lift"),

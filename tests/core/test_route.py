@@ -50,7 +50,7 @@ def test_progress_on_a_scribble_never_jumps(seed, corners, speed):
     [
         ([[0, n % 2, 2 + n / 50] for n in range(9)], 1.2, r"at \(0.00, [01].00, 2.\d+\) m.*accel"),
         ([[0, 0, 2], [0, 1, 2], [1, 1, 2]], 0.3, r"at \(0\.\d\d, 1.00, 2.00\) m.*reach"),
-        ([[0, 0, 2], [0.6, 1, 2]], 0.03, "lies along the wall"),
+        ([[0, 0, 2], [0.6, 1, 2]], 0.03, "the wall's heading"),
         ([[0, 0, 2000], [0, 3000, 2000]], 0.3, "check that it is in metres"),
         ([[0, 0, 2], [0, 1, 2]], 0, "speed is 0"),
         ([[0, 0, 2], [0, 1, 2]], float("nan"), "speed is nan"),
