@@ -6,7 +6,7 @@ CPP := $(filter csrc/%,$(NATIVE))
 .PHONY: demo test bench lint format oldest-runtime packages aarch64
 
 demo: .venv/built
-	$(BIN)/aeroctl fly wave --condition gusty
+	$(BIN)/aeroctl fly examples/aero.svg --condition gusty
 
 test: .venv/tools .venv/built
 	$(BIN)/pytest

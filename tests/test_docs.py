@@ -21,7 +21,8 @@ def blocks(language):
 
 
 @pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.split("\n")[0])
-def test_the_python_examples_run(code):
+def test_the_python_examples_run(code, monkeypatch):
+    monkeypatch.chdir(ROOT)
     exec(code, {})
 
 
@@ -29,7 +30,7 @@ def test_the_example_files_are_read(tmp_path):
     (tmp_path / "a.toml").write_text(*blocks("toml"))
     (tmp_path / "a.csv").write_text(*blocks("csv"))
     assert read_toml(tmp_path / "a.toml", Settings).meta.budget == 4
-    assert read_curve(tmp_path / "a.csv").strokes[0].tolist() == [[0, 0, 1.5], [0, 0.8, 1.7]]
+    assert read_curve(tmp_path / "a.csv").strokes[1].tolist() == [[0, 0.8, 1.5], [0, 0, 1.7]]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -13,7 +13,7 @@ from aeroctl.errors import Error
 from aeroctl.flight.records import Entry, Reading, Tick
 
 STEP = 0.005  # s
-BLUR = 0.012  # s. Every signal gets the same blur, so that linear laws still hold between them.
+BLUR = 0.018  # s. Every signal gets the same blur, so that linear laws still hold between them.
 MAX_SECONDS = 300.0  # of a log that are used, from its first reading
 _JOINT_GAP, _POSE_GAP = 0.05, 0.06  # s without a reading, across which nothing is believed
 _FINE = 0.0005  # s

@@ -16,7 +16,7 @@ from aeroctl.sim.conditions import CONDITIONS, draw_condition
 
 for name, source in itertools.product(("reference", "heavy"), ("bench", "flight")):
     robot, runs = aeroctl.load_robot(name), []
-    for condition, seed in itertools.product(CONDITIONS, range(100, 105)):
+    for condition, seed in itertools.product(CONDITIONS, range(200, 205)):
         random = np.random.default_rng(seed)
         truth = draw_condition(condition, random)
         log = (

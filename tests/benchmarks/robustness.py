@@ -1,4 +1,4 @@
-"""Gusty air with one thing made worse: `python tests/benchmarks/robustness.py`."""
+"""Gusty air with one thing made worse: `python tests/benchmarks/robustness.py [NAME]`."""
 
 import itertools
 import sys
@@ -26,8 +26,27 @@ CASES = {
     "5% of ticks missed": {"changes": {"missed_ticks": 0.05}},
 }
 
+
+def fly(curve, seed, options, encoder_on_motor=False):
+    flight = episode(curve, seed=seed, **options)
+
+    def step(observation):
+        if encoder_on_motor:  # then the play of the gears goes unseen
+            observation.joints += flight.plant.data.qpos[10:] - flight.plant.data.qpos[7:10]
+        return flight.tracker.step(observation)
+
+    return flight.fly(whole=False, step=step)
+
+
+HEAVY = {"robot": "heavy", "beam": "nominal"}
+CASES |= {
+    "heavy, rates 20 ms late": HEAVY | {"changes": {"joint_rate_delay": 0.02}},
+    "heavy, play unseen": HEAVY,
+}
 for name, options in CASES.items():
+    if not name.startswith("".join(sys.argv[1:])):
+        continue
     draws = enumerate(REFERENCE_CURVES * 10, start=2000)
-    s = summarise([episode(curve, seed=seed, **options).fly(whole=False) for seed, curve in draws])
+    s = summarise([fly(curve, seed, options, "unseen" in name) for seed, curve in draws])
     errors = f"{s.mean_error_m * 1e3:.2f} ({s.p99_error_m * 1e3:.2f}) mm"
-    print(f"{name:<22} {errors}, chatter {s.chatter_nm:.3f}, {s.completed}/{s.flights}", flush=True)
+    print(f"{name:<24} {errors}, chatter {s.chatter_nm:.3f}, {s.completed}/{s.flights}", flush=True)

@@ -6,13 +6,14 @@ from flying import episode, fly_until
 
 
 def test_the_estimated_tip_is_better_than_one_reading_although_the_pose_is_late():
-    flight = episode("wave", "harsh", beam="nominal")
-    fly_until(flight, 4)
     errors = []
-    for _ in range(500):
-        command = flight.tracker.step(flight.plant.observe())
-        errors.append(flight.tracker.kernel.tip - flight.plant.tip)
-        flight.apply(command)
+    for seed in range(3):  # one flight's figure moves with the processor's rounding
+        flight = episode("wave", "harsh", seed, beam="nominal")
+        fly_until(flight, 4)
+        for _ in range(500):
+            command = flight.tracker.step(flight.plant.observe())
+            errors.append(flight.tracker.kernel.tip - flight.plant.tip)
+            flight.apply(command)
     # One pose alone is 0.5 mm off on each axis, and 6 mm behind at this speed.
     assert np.sqrt(np.mean(np.square(errors), axis=0)).max() < 0.0005
 
