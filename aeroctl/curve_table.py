@@ -3,143 +3,99 @@
 import csv
 import re
 from array import array
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
 from aeroctl.curve import MAX_POINTS, MAX_STROKES, TOO_LARGE
+from aeroctl.curve_header import AXES, Layout, commented_header, layout_of, names_axes
 from aeroctl.drawing import Drawing
 from aeroctl.errors import CurveError
 from aeroctl.tables import is_number, table_rows
 
 MAX_TABLE_BYTES = 160 << 20
+_OPENING_ROWS = 100  # in which a header is looked for
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
-_UNITS = {"": 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
-_SPELLED = {
-    f"{prefix}{metre}{plural}": f"{prefix[:1]}m"
-    for prefix in ("", "centi", "milli") for metre in ("metre", "meter") for plural in ("", "s")
-} | {"inch": "in", "inches": "in", "feet": "ft"}  # fmt: skip
-_COLUMN = re.compile(r"([xyzuv])(?:[\s_/]*[(\[]?\s*(?:in )?([a-zµ]+)\s*[)\]]?)?")
-_COMMENTED_COLUMN = re.compile(r"\b(?:stroke|[xyzuv](?:[_/][a-z]+|\s*[(\[][a-z]+[)\]])?)(?![a-z])")
-_STROKE_COLUMN = re.compile(r"(stroke|path|segment)([\s_]*(id|no\.?|number))?")
-# For each set of names, the world's axis that each one gives and its sign. A picture's first
-# coordinate grows to the right, which on the wall x = 0 is the world's -y.
-_PICTURES = ("xy", "xz", "uv")
-_AXES = {"xyz": ((0, 1), (1, 1), (2, 1)), "yz": ((1, 1), (2, 1))}
-_AXES |= dict.fromkeys(_PICTURES, ((1, -1), (2, 1)))
-
-
-@dataclass(frozen=True)
-class _Layout:
-    width: int
-    names: str
-    columns: list[int]  # of those names
-    units: list[float]  # m
-    stroke: int | None = None  # the column whose every change begins a stroke
+Row = tuple[int, list[str]]
 
 
 def read_table(text: str) -> Drawing:
-    lines = text.splitlines()
-    if len(lines) > 2 * MAX_POINTS:
+    if text.count("\n") > 2 * MAX_POINTS:
         raise CurveError(TOO_LARGE)
+    lines = text.splitlines()
     try:
-        layout, values, starts = _parse(lines)
+        layout, rows = _past_the_header(table_rows(lines, commented_header))
+        values, starts = _numbers(layout, rows, lines)
+        _refuse_thousands(*_past_the_header(table_rows(lines, commented_header)), lines)
     except csv.Error as error:
         raise CurveError(f"it is not a table ({error}); save it as CSV") from error
-    axes, signs = np.transpose(_AXES[layout.names])
+    axes, signs = np.transpose(AXES[layout.names])
     table = np.frombuffer(values).reshape(-1, len(axes))
     points = np.zeros((len(table), 3))
     points[:, axes] = table * layout.units * signs
     return Drawing(np.split(points, starts), "world" if len(axes) == 3 else "wall")
 
 
-def _commented_header(line: str) -> list[str]:
-    """Nothing, unless the comment is a header as NumPy writes one."""
-    text = line.lstrip("# ").lower()
-    cells = [m[0] for m in _COMMENTED_COLUMN.finditer(text)]
-    return [] if len(cells) < 2 or _COMMENTED_COLUMN.sub("", text).strip(" \t,;") else cells
+def _filled(cells: list[str]) -> list[str]:
+    """Without the empty cells at its end."""
+    while not cells[-1].strip():
+        cells = cells[:-1]
+    return cells
 
 
-def _named_layout(number: int, header: list[str]) -> _Layout:
-    cells = [cell.strip().lower() for cell in header]
-    matches = [
-        (m[1], i, _SPELLED.get(m[2], m[2] or ""))
-        for i, m in enumerate(map(_COLUMN.fullmatch, cells))
-        if m
-    ]
-    named = sorted(match for match in matches if match[2] in _UNITS)
-    names = "".join(name for name, _, _ in named)
-    if "z" in names:  # beside these, u and v are something else
-        named, names = [n for n in named if n[0] in "xyz"], names.lstrip("uv")
-    stroke = next((i for i, cell in enumerate(cells) if _STROKE_COLUMN.fullmatch(cell)), None)
-    others = sum(map(bool, cells)) - len(named) - (stroke is not None)
-    # Another column beside x and y may be a height, and one like "x (km)" is meant to be read.
-    unread = {name for name, _, _ in matches} & set("xyz") - set(names)
-    if (
-        names not in _AXES
-        or (others and names in _PICTURES)
-        or any(re.match(rf"{n}\W", c) for n in unread for c in cells)
-    ):
-        raise CurveError(
-            f"line {number} is neither a point nor a header that names y and z once each; head "
-            "the columns "
-            f"x, y, z or y, z, or x, y alone, with units from {', '.join(filter(None, _UNITS))}"
-        )
-    if len({bool(unit) for _, _, unit in named}) > 1:
-        raise CurveError(f"line {number} gives a unit for only some columns; give one for each")
-    return _Layout(
-        len(cells), names, [i for _, i, _ in named], [_UNITS[u] for _, _, u in named], stroke
-    )
+def _past_the_header(rows: Iterator[Row]) -> tuple[Layout, Iterator[Row]]:
+    opening = list(islice(rows, _OPENING_ROWS))
+    above: list[Row] = []
+    for index, (number, written) in enumerate(opening):
+        cells, later = _filled(written), opening[index + 1 :]
+        numeric = any(map(is_number, cells)) and (len(cells) > 1 or above)
+        # A title may hold a number, such as a year.
+        titled = not all(map(is_number, cells)) and not any(names_axes(row) for _, row in above)
+        if numeric and not (titled and any(names_axes(row) for _, row in later)):
+            return layout_of(above, number, len(cells), len(written)), chain(opening[index:], rows)
+        above.append((number, cells))
+    raise CurveError("there are no points; give a row of y, z or x, y, z for each")
 
 
-def _bare_layout(number: int, filled: int, written: int) -> _Layout:
-    if (filled, written) == (2, 3):
-        raise CurveError(
-            f"line {number} may lack its z or end in a stray separator; head the columns y, z "
-            "or x, y, z"
-        )
-    if filled not in (2, 3):
-        raise CurveError(f"line {number} has {filled} column(s); give y, z or x, y, z")
-    return _Layout(filled, "xyz"[-filled:], list(range(filled)), [1.0] * filled)
-
-
-def _parse(lines: list[str]) -> tuple[_Layout, "array[float]", list[int]]:
-    """The numbers row by row, and the rows at which later strokes start."""
-    header: tuple[int, list[str]] | None = None
-    layout: _Layout | None = None
-    values, starts, label = array("d"), [], ""
-    for number, cells in table_rows(lines, _commented_header):
-        written = len(cells)
-        while not cells[-1].strip():
-            cells.pop()
-        if layout is None:
-            if not any(map(is_number, cells)) or (len(cells) == 1 and not header):
-                header = number, cells
-                continue
-            named = header and len(header[1]) > 1
-            layout = (
-                _named_layout(*header)
-                if header and named
-                else _bare_layout(number, len(cells), written)
-            )
+def _numbers(
+    layout: Layout, rows: Iterator[Row], lines: list[str]
+) -> tuple["array[float]", list[int]]:
+    """Row by row, and the rows at which later strokes start."""
+    values, starts, label = array("d"), list[int](), ""
+    for count, (number, cells) in enumerate(rows):
         # A spreadsheet often names a stroke on its first row alone.
-        if layout.stroke is not None and (
-            own := "".join(cells[layout.stroke :][:1]).strip()
-        ) not in ("", label):
-            starts += [len(values) // len(layout.columns)] if values else []
-            label = own
-            if len(starts) >= MAX_STROKES:
-                raise CurveError(TOO_LARGE)
+        own = "".join(cells[layout.stroke :][:1]).strip() if layout.stroke is not None else ""
+        if own not in ("", label):
+            starts, label = [*starts, count] if count else [], own
+        if count >= MAX_POINTS or len(starts) >= MAX_STROKES:
+            raise CurveError(TOO_LARGE)
         try:
-            if len(cells) > layout.width:
+            if len(_filled(cells)) > layout.width:
                 raise IndexError
             values.extend([float(cells[index]) for index in layout.columns])
         except (ValueError, IndexError):
             raise CurveError(
                 f"line {number} is {lines[number - 1][:60]!r}, not a row of {layout.width} "
-                "with a number "
-                f"for each of {', '.join(layout.names)}; correct or remove it"
+                f"with a plain number for each of {', '.join(layout.names)}; correct or remove it"
             ) from None
-    if layout is None:
-        raise CurveError("there are no points; give a row of y, z or x, y, z for each")
-    return layout, values, starts
+    return values, starts
+
+
+def _refuse_thousands(layout: Layout, rows: Iterator[Row], lines: list[str]) -> None:
+    """1.200 among numbers such as 800, with no plain decimal anywhere, may well be 1200."""
+    doubtful, large = 0, False
+    for number, cells in rows:
+        for index, unit in zip(layout.columns, layout.units, strict=True):
+            if "." not in (cell := cells[index].strip()):
+                large = large or unit == 0.001 or abs(float(cell)) >= 100
+            elif _THOUSANDS.fullmatch(cell):
+                doubtful = doubtful or number
+            else:
+                return
+    if doubtful and large:
+        raise CurveError(
+            f"line {doubtful} is {lines[doubtful - 1][:60]!r}, which may hold thousands or "
+            "decimals; save it without thousands separators, or with other than three decimals"
+        )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aeroctl.arrays import Array
-from aeroctl.curve import MIN_STROKE_LENGTH, Curve, wall_normal
+from aeroctl.curve import MAX_WALL_LEAN, MIN_STROKE_LENGTH, Curve, wall_normal
 from aeroctl.errors import CurveError
 
 PAGE_ORIGIN = (0.0, 0.0, 1.5)  # m: a page has no place of its own, and must not lie on the floor
@@ -105,17 +105,22 @@ def _check_numbers(name: str, value: object, shape: int | tuple[int, ...]) -> No
 
 def _heading_along(points: Array, given: float | None) -> float:
     """World coordinates show which way their wall runs, but not which side of it is open."""
-    plan = points[:, :2] - points[:, :2].mean(axis=0)
-    along = np.linalg.eigh(plan.T @ plan)[1][:, 1]
-    if np.ptp(plan @ along) < _LEAST_RUN:
+    centred = points - points.mean(axis=0)
+    plan, heights = centred[:, :2], centred[:, 2:]
+    # A leaning wall runs across itself with height. Only a slanting line needs that part kept.
+    level = plan - heights @ np.linalg.lstsq(heights, plan, rcond=None)[0]
+    for run, by_lean in ((level, 0), (plan, math.tan(MAX_WALL_LEAN) * np.ptp(heights))):
+        along = np.linalg.eigh(run.T @ run)[1][:, 1]
+        if np.ptp(run @ along) >= _LEAST_RUN + by_lean:
+            break
+    else:
         return given or 0.0
     northern = (math.degrees(math.atan2(along[0], along[1])) + 90) % 180 - 90
     off = abs(math.remainder((given or 0) - northern, 180))
     if off > (_MOST_TURN if given is None else _MOST_ASKEW):
         raise CurveError(
             f"its wall is faced on a heading of {northern % 360:.0f} or {northern + 180:.0f} "
-            "degrees; "
-            "give the heading that the vehicle will have"
+            "degrees; give the heading that the vehicle will have"
         )
     if given is None:
         return northern if off > _SQUARE else 0.0

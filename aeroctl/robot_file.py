@@ -1,6 +1,6 @@
 """Writes robot files and changes their values, keeping the comments."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import tomlkit
 
 from aeroctl.errors import Error
 from aeroctl.files import MAX_SETTINGS_BYTES, read_text, write_atomically
-from aeroctl.robot import ROBOT_FILES, Robot, load_robot
+from aeroctl.robot import ROBOT_FILES, Robot
 
 _OPENING = """\
 # A robot for aeroctl. It starts as the {like} robot: replace each figure with your own.
@@ -30,19 +30,14 @@ def write_robot_file(path: Path, like: str) -> None:
     _write(path, text, values | {"name": path.stem})
 
 
-def update_robot_file(path: Path, name: str, values: Callable[[Robot], dict[str, Any]]) -> None:
-    """`values` are given the file's robot, which must have this name, and nested as its tables."""
-    text, robot = read_text(path, MAX_SETTINGS_BYTES), load_robot(path)
-    if robot.name != name:
-        raise Error(
-            f"{path} describes robot {robot.name!r}, and the log is of {name!r}; give its file"
-        )
-    _write(path.resolve(), text, values(robot))
+def update_robot_file(path: Path, values: dict[str, Any]) -> list[str]:
+    """`values` are nested as the file's tables are. Returns a line for each change."""
+    return _write(path.resolve(), read_text(path, MAX_SETTINGS_BYTES), values)
 
 
-def _write(path: Path, text: str, values: dict[str, Any]) -> None:
+def _write(path: Path, text: str, values: dict[str, Any]) -> list[str]:
     document = tomlkit.parse(text)
-    _merge(document, values)
+    changes = list(_merge(document, values))
     content = tomlkit.dumps(document).encode(errors="replace")
     try:
         msgspec.toml.decode(content, type=Robot)
@@ -51,11 +46,13 @@ def _write(path: Path, text: str, values: dict[str, Any]) -> None:
             f"{path} would no longer describe a robot ({error}); edit it by hand"
         ) from error
     write_atomically(path, content)
+    return changes or ["  nothing changed"]
 
 
-def _merge(table: Any, values: dict[str, Any]) -> None:
+def _merge(table: Any, values: dict[str, Any]) -> Iterator[str]:
     for key, value in values.items():
         if isinstance(value, dict):
-            _merge(table[key], value)
+            yield from _merge(table[key], value)
         elif table.get(key) != value:
+            yield f"  {key} = {value}, from {table.get(key, 0)}"
             table[key] = value

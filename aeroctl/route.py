@@ -54,6 +54,11 @@ class Route:
     def duration(self) -> float:
         return len(self.tip) * self.period
 
+    def first_joints(self, robot: Robot) -> Array:
+        """The angles at which the tip is on the first point."""
+        x, y, z = self.tip[0] - self.base[0]
+        return _core.Workspace(robot).joints_for(np.array([np.hypot(x, y), 0, z]))
+
 
 def plan_route(curve: Curve, speed: float, robot: Robot) -> Route:
     """Plans the flight at `speed` m/s, or raises RouteError saying where and why it cannot."""
@@ -64,11 +69,6 @@ def plan_route(curve: Curve, speed: float, robot: Robot) -> Route:
     _check_acceleration("tip", tip, MAX_TIP_ACCELERATION, tip, speed, robot.period)
 
     workspace = _core.Workspace(robot)
-    if workspace.rotor_gap(robot.arm.stow) < 0:
-        raise RouteError(
-            f"stowed, the arm of robot {robot.name!r} would be in a rotor; check its stow and "
-            "tool.offset"
-        )
     away = np.array([*curve.normal[:2], 0.0]) / np.hypot(*curve.normal[:2])
     to_body = np.array([-away, np.cross(_UP, -away), _UP])
     clearance = workspace.rotor_extent(to_body @ -curve.normal) + WIND_MARGIN + _ROTOR_GAP
@@ -181,8 +181,8 @@ def _check_acceleration(
     if acceleration[worst] > limit:
         raise RouteError(
             f"at {place_in_words(tip[worst + 1])}, {speed} m/s would accelerate the {part} at "
-            f"{acceleration[worst]:.1f} m/s^2, over its limit of {limit:g}; "
-            "lower the speed or round the curve there"
+            f"{acceleration[worst]:.1f} m/s^2, over its limit of {limit:g}; lower the speed or "
+            "round the curve there"
         )
 
 

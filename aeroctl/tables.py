@@ -3,9 +3,11 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
-_SAMPLE_LINES = 50
+_DIGIT = re.compile(r"\d")
+_SAMPLE_LINES = 2
 
 
 def table_rows(
@@ -16,7 +18,8 @@ def table_rows(
     A line that starts with # has the cells that `comment_cells` finds in it.
     """
     # The last lines hold numbers, whatever titles stand above them.
-    sample = "".join([line for line in lines[-_SAMPLE_LINES:] if not line.startswith("#")][-3:])
+    numeric = (line for line in reversed(lines) if _DIGIT.search(line) and line[0] != "#")
+    sample = "".join(islice(numeric, _SAMPLE_LINES))
     delimiter = next((mark for mark in "\t;," if mark in sample), " ")
     stripped = (line.strip(" ") for line in lines)
     for number, cells in enumerate(

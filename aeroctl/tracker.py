@@ -10,6 +10,7 @@ from aeroctl import _core
 from aeroctl.curve import Curve
 from aeroctl.errors import CurveError, Error, PolicyError
 from aeroctl.files import PathLike
+from aeroctl.load import check_load
 from aeroctl.messages import Command, Observation
 from aeroctl.policy import Policy, load_policy, shipped_policy
 from aeroctl.robot import Robot, load_robot
@@ -54,6 +55,7 @@ class Tracker:
         self.curve, self.speed = curve, speed
         self.robot = load_robot(robot)
         self.route = plan_route(curve, speed, self.robot)
+        check_load(self.route, self.robot)
         self.volume = volume
         if volume:
             volume.check(self.route, self.robot)

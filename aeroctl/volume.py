@@ -51,16 +51,15 @@ class Volume:
             excess, where = beyond[row, axis], place_in_words(route.tip[row])
             if excess > 0 and axis == 2 and parts is low:
                 raise RouteError(
-                    f"at {where}, the feet would not stay {GROUND_MARGIN} m above the floor at "
-                    f"z = {limits[2]:g}; "
-                    f"raise the curve by {np.ceil(excess * 100) / 100:.2f} m, or say where the "
-                    "floor is"
+                    f"at {where}, the feet would not stay {GROUND_MARGIN} m above the floor at z "
+                    f"= {limits[2]:g}; raise the curve by {np.ceil(excess * 100) / 100:.2f} m, or "
+                    "say where the floor is"
                 )
             if excess > 0:
                 raise RouteError(
                     f"at {where}, the vehicle needs room up to {'xyz'[axis]} = "
-                    f"{parts[row, axis]:.2f} m, "
-                    f"past the flight volume's {limits[axis]:g}; move the curve, or make it smaller"
+                    f"{parts[row, axis]:.2f} m, past the flight volume's {limits[axis]:g}; move "
+                    "the curve, or make it smaller"
                 )
 
 

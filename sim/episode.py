@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aeroctl import _core
 from aeroctl.arrays import Array
 from aeroctl.messages import Command, Observation, Phase
 from aeroctl.sim.conditions import Disturbances
@@ -38,9 +37,7 @@ class Flight:
 def hover_at_start(tracker: Tracker) -> Hover:
     """A hover at the route's first place, with the tip on the curve's first point."""
     route = tracker.route
-    x, y, z = route.tip[0] - route.base[0]
-    joints = _core.Workspace(tracker.robot).joints_for(np.array([np.hypot(x, y), 0, z]))
-    return Hover(route.base[0], route.yaw, joints)
+    return Hover(route.base[0], route.yaw, route.first_joints(tracker.robot))
 
 
 class Episode:

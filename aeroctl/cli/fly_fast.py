@@ -26,7 +26,9 @@ def fly_fast(tracker: Tracker, name: str, path: Path, arguments: argparse.Namesp
     """Returns the strike, if there was one."""
     episode = seeded_episode(tracker, name, arguments.condition or "gusty", arguments.seed or 0)
     clock, announced = SystemClock(), set()
-    with contextlib.closing(Recorder(path, tracker, name, now=0.0, live=False)) as log:
+    with contextlib.closing(
+        Recorder(path, tracker, name, now=0.0, live=False, simulated=True)
+    ) as log:
         for seen in episode.observations():
             joints, pose = readings_of(seen)
             step = take_step(tracker, joints, pose, None, episode.plant.tip, clock, math.inf)
@@ -56,7 +58,9 @@ def bench_fast(robot: Robot, path: Path, arguments: argparse.Namespace) -> dict[
     """Returns the faults, with their details."""
     random, exercise = np.random.default_rng(arguments.seed or 0), plan_exercise(robot)
     stand = Stand(robot, draw_condition(arguments.condition or "gusty", random), random)
-    with contextlib.closing(Recorder(path, robot, "bench", now=0.0, live=False)) as log:
+    with contextlib.closing(
+        Recorder(path, robot, "bench", now=0.0, live=False, simulated=True)
+    ) as log:
         run = BenchRun(robot, stand, log, exercise)
         loop.fly(run, stand, stand, stand, log)
     return run.faults

@@ -45,7 +45,7 @@ def fly_live(tracker: Tracker, name: str, path: Path, arguments: argparse.Namesp
                 beam=tracker.beam,
                 volume=tracker.volume,
             )
-        log, clock = _begin(path, tracker, name, px4, stack), px4.clock
+        log, clock = _begin(path, tracker, name, px4, arm, stack), px4.clock
         worker: Worker = stack.enter_context(contextlib.closing(ThreadWorker(clock)))
         if isinstance(arm, SimArm):
             worker = FaultyWorker(worker, clock, arm.planner_fault)
@@ -63,7 +63,7 @@ def bench_live(robot: Robot, path: Path, arguments: argparse.Namespace) -> dict[
         px4, arm = _connect(robot, arguments, [f"--wall={2 * robot.arm.upper.length + 2}"], stack)
         plan = "swing the arm for 27 s (propellers off, vehicle strapped down, people clear)"
         _confirm(px4, bench_checks(px4, arm, robot), plan, arguments)
-        run = BenchRun(robot, px4, _begin(path, robot, "bench", px4, stack), exercise)
+        run = BenchRun(robot, px4, _begin(path, robot, "bench", px4, arm, stack), exercise)
         _run(run, px4, arm, stack)
         return run.faults
 
@@ -92,11 +92,15 @@ def _confirm(px4: Px4, findings: list[Finding], plan: str, arguments: argparse.N
 
 
 def _begin(
-    path: Path, subject: Tracker | Robot, name: str, px4: Px4, stack: contextlib.ExitStack
+    path: Path, subject: Tracker | Robot, name: str, px4: Px4, arm: Arm, stack: contextlib.ExitStack
 ) -> Recorder:
     """Opens the log, and enters real time."""
     clock = px4.clock
-    log = stack.enter_context(contextlib.closing(Recorder(path, subject, name, clock.now())))
+    log = stack.enter_context(
+        contextlib.closing(
+            Recorder(path, subject, name, clock.now(), simulated=isinstance(arm, SimArm))
+        )
+    )
     for missing in stack.enter_context(real_time()):
         log.add(Event(clock.now(), "notice", "running without", missing))
     loop.wait_until(clock.now() + 0.3, px4, clock)  # hears what came while the log was opened

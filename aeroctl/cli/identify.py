@@ -24,6 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
     from aeroctl.identification.findings import figures_of, lines_of, robot_values
     from aeroctl.identification.fit import identify
     from aeroctl.identification.recording import Recording, UnfitError
+    from aeroctl.robot import load_robot
     from aeroctl.robot_file import update_robot_file
 
     log = FlightLog(arguments.log)
@@ -32,15 +33,22 @@ def run(arguments: argparse.Namespace) -> int:
         fit = identify(robot, Recording(log.entries()))
     except UnfitError as error:
         raise Error(f"{log.path}: {error}") from error
-    if arguments.update:
-        update_robot_file(arguments.update, robot.name, lambda now: robot_values(fit, robot, now))
+    lines = [*lines_of(fit, robot), "--update ROBOT writes them into a robot file"]
+    if path := arguments.update:
+        present = load_robot(path)
+        if present.name != robot.name:
+            raise Error(
+                f"{path} describes robot {present.name!r}, and the log is of {robot.name!r}; "
+                "give its file"
+            )
+        if present.servos and log.header.simulated:
+            raise Error(
+                f"{log.path} is of a simulated arm, and {path} has real [servos]; give a log "
+                "of those"
+            )
+        lines[-1:] = [f"in {path}:", *update_robot_file(path, robot_values(fit, robot, present))]
     if arguments.json:
         options.print_json(figures_of(fit))
     else:
-        print("\n".join(lines_of(fit, robot)))
-        print(
-            f"updated {arguments.update}"
-            if arguments.update
-            else "--update ROBOT writes them into a robot file"
-        )
+        print("\n".join(lines))
     return 0

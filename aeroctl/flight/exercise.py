@@ -67,6 +67,5 @@ def _clear_swings(robot: Robot, centre: Array, swings: Array) -> Array:
             return angles
     raise RouteError(
         f"in the middle of its joints' ranges, the arm of robot {robot.name!r} has no room to "
-        "swing "
-        "clear of the rotors and the ground; check its min_angle, max_angle and tool.offset"
+        "swing clear of the rotors and the ground; check its min_angle, max_angle and tool.offset"
     )

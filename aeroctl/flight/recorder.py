@@ -44,7 +44,14 @@ class Recorder:
     """A `Log`. It never replaces a file."""
 
     def __init__(
-        self, path: Path, subject: Tracker | Robot, name: str, now: float, *, live: bool = True
+        self,
+        path: Path,
+        subject: Tracker | Robot,
+        name: str,
+        now: float,
+        *,
+        live: bool = True,
+        simulated: bool = False,
     ) -> None:
         """`now` is the time on the flight's clock. Unless `live`, it waits for a slow writer."""
         self._encoder, self._backlog = msgspec.json.Encoder(enc_hook=float), bytearray()
@@ -64,7 +71,9 @@ class Recorder:
         policy = subject.policy.content if isinstance(subject, Tracker) and subject.policy else b""
         assert self._writer.stdin and self._writer.stdout
         self._pipe = self._writer.stdin
-        self._pipe.write(msgspec.json.encode((header_of(subject, name, now), policy)) + b"\n")
+        header = header_of(subject, name, now)
+        header.simulated = simulated
+        self._pipe.write(msgspec.json.encode((header, policy)) + b"\n")
         self._pipe.flush()
         with self._writer.stdout as answer:
             if answer.readline() != b"ready\n":

@@ -28,6 +28,7 @@ class Header(msgspec.Struct):
     normal: list[float]
     speed: float
     planned: bool  # whether a learned planner was asked for
+    simulated: bool = False  # whether the arm was
 
 
 class Tick(msgspec.Struct, gc=False):

@@ -75,6 +75,17 @@ def test_a_described_robot_flies_untrained(robot, condition):
     assert flight.score.chatter_nm < robot.arm.max_chatter
 
 
+def test_a_tool_too_heavy_for_the_autopilot_is_refused_with_the_gain_that_bears_it():
+    laden = amended(ROBOT, "tool.mass", 0.2)
+    with pytest.raises(aeroctl.RouteError, match="rock it into the wall") as refusal:
+        episode(robot=laden, beam="nominal")
+    gain = float(re.search(r"rate_gain of ([\d.]+)", str(refusal.value))[1])
+    tuned = amended(laden, "autopilot.rate_gain", (gain, gain, 0.3))
+    assert episode(robot=tuned, beam="nominal").fly().completed
+    with pytest.raises(aeroctl.RouteError, match=r"shoulder .* just to hold"):
+        episode(robot=amended(tuned, "arm.max_torque", (2, 1.5, 2)), beam="nominal")
+
+
 @pytest.mark.parametrize("lead", [0, 0.12])
 def test_the_tool_leads_each_stroke_and_the_tip_lifts_between(lead):
     flight = episode(STROKES, robot=amended(ROBOT, "tool.lead_time", lead))

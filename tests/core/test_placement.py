@@ -44,6 +44,11 @@ def test_world_coordinates_show_their_walls_heading(tmp_path):
     assert points.tolist() == [[5, 0, 2], [4.5, -0.866, 2]]
 
 
+@pytest.mark.parametrize("rows", ["3,0,1.5\n3.25,0,3.5", "3,0,1\n3,0.3,1\n3.5,0.3,3\n3.5,0,3"])
+def test_a_walls_lean_is_not_taken_for_its_direction(tmp_path, rows):
+    assert placed(tmp_path, rows)[1].tolist() == [-1, 0, 0]
+
+
 CORNERS = np.array([[0, 0, 1], [0, -2, 1], [0, 0, 2]])
 
 

@@ -67,6 +67,13 @@ def test_an_ellipse_under_nested_skewing_transforms(tmp_path, shape):
     assert_same_shape(stroke, 50 + turned.real, 40 + turned.imag)
 
 
+@pytest.mark.parametrize("radii", ['ry="5"', 'rx="0" ry="5"', 'rx="5" ry="5"'])
+def test_a_rectangle_is_rounded_as_in_inkscape(tmp_path, radii):
+    [stroke] = read(tmp_path, f'<rect width="40" height="20" {radii}/>')
+    length = np.linalg.norm(np.diff(stroke, axis=0), axis=1).sum()
+    assert length == pytest.approx(0.8 + 0.1 * np.pi, rel=1e-4)
+
+
 def test_beziers_follow_their_polynomials(tmp_path):
     [stroke] = read(tmp_path, '<path d="m10,50 c0,-40 30,-40 30,0 Q60 90 80 50"/>')
     t = np.linspace(0, 1, 999)
@@ -96,6 +103,7 @@ def test_strokes_keep_their_order_and_join_where_they_touch(tmp_path):
         '<symbol id="s"><circle r="9"/></symbol>',
         '<image width="9" height="9" href="photo.png"/>',
         "<path/>",
+        '<circle class="a" r="9"/><style>.a {display: none !important}</style>',
     ],
 )
 def test_what_is_not_seen_is_not_flown(tmp_path, unseen):
@@ -119,6 +127,12 @@ CLONES = "".join(f'<g id="g{n + 1}">' + f'<use href="#g{n}"/>' * 9 + "</g>" for 
         (f'{LINE}<use href="other.svg#a"/>', "clone"),
         ('<g id="a"><use href="#a"/></g>', "without end"),
         (f'<path id="g0" d="M0 0H1"/>{CLONES}', "simplify"),
+        (f'{LINE}<text><textPath href="#line">hello</textPath></text>', "is text"),
+        (f'{LINE}<path d="M200 0 H300"/>', "stroke 2 lies off the page"),
+        (f'<svg x="30">{LINE}</svg>', "within it"),
+        (f"<style>g path {{display: none}}</style>{LINE}", "rule for 'g path'"),
+        ('<page xmlns="http://www.inkscape.org/namespaces/inkscape"/>' * 2, "several pages"),
+        ("<g/>" * 30_000, "simplify"),
         ("<path", "well-formed"),
     ],
     ids=lambda value: value[:24],

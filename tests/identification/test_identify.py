@@ -9,9 +9,12 @@ from identifying import bench_log, errors_of, flight_log
 
 import aeroctl
 from aeroctl.cli import main
+from aeroctl.flight.log_reader import FlightLog
 from aeroctl.flight.records import Reading
+from aeroctl.identification.findings import robot_values
 from aeroctl.identification.fit import identify
 from aeroctl.identification.recording import Recording
+from aeroctl.robot_file import update_robot_file
 from aeroctl.sim.conditions import draw_condition
 
 HEAVY = aeroctl.load_robot("heavy")
@@ -61,9 +64,7 @@ def test_a_flight_gives_friction_payload_and_delays():
 def test_update_writes_only_what_is_sure_and_keeps_the_comments(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["init", "mine.toml"]) == 0
-    text = (tmp_path / "mine.toml").read_text()
-    servos = text[text.index("# [servos]") :]
-    (tmp_path / "mine.toml").write_text(text.replace(servos, servos.replace("\n# ", "\n")[2:]))
+    (tmp_path / "mine.toml").chmod(0o600)
     options = ["--fast", "--robot", "mine.toml", "--condition", "field"]
     assert main(["fly", "straight", *options, "--log", "flight.mcap"]) == 0
     assert main(["fly", "--bench", *options, "--log", "bench.mcap"]) == 0
@@ -77,9 +78,22 @@ def test_update_writes_only_what_is_sure_and_keeps_the_comments(tmp_path, monkey
     mine = aeroctl.load_robot("mine.toml")
     assert mine.arm.viscous_friction == pytest.approx([0.0375] * 3, rel=0.15)
     assert mine.tool.mass == pytest.approx(0.02, rel=0.15) == figures["payload_kg"]
-    gains = draw_condition("field", np.random.default_rng(0)).servo_gain
-    assert mine.servos.torque_constants == pytest.approx(np.multiply(gains, 1.78), rel=0.03)
+    assert (tmp_path / "mine.toml").stat().st_mode & 0o777 == 0o600
     assert "# N m s\n" in (tmp_path / "mine.toml").read_text()
+
+    text = (tmp_path / "mine.toml").read_text()
+    servos = text[text.index("# [servos]") :]
+    (tmp_path / "real.toml").write_text(text.replace(servos, servos.replace("\n# ", "\n")[2:]))
+    assert main(["identify", "bench.mcap", "--update", "real.toml"]) == 1
+    assert "simulated arm" in capsys.readouterr().err
+    real = aeroctl.load_robot("real.toml")
+    fit = identify(ROBOT, Recording(FlightLog("bench.mcap").entries()))
+    update_robot_file(
+        tmp_path / "real.toml", robot_values(fit, amended(ROBOT, "servos", real.servos), real)
+    )
+    gains = draw_condition("field", np.random.default_rng(0)).servo_gain
+    constants = aeroctl.load_robot("real.toml").servos.torque_constants
+    assert constants == pytest.approx(np.multiply(gains, 1.78), rel=0.03)
 
     assert main(["init", "other.toml"]) == 0
     assert main(["identify", "bench.mcap", "--update", "other.toml"]) == 1
