@@ -16,15 +16,16 @@ from aeroctl.tables import is_number, table_rows
 
 MAX_TABLE_BYTES = 160 << 20
 _OPENING_ROWS = 100  # in which a header is looked for
+_OTHER_ROWS = 10_000  # titles and comments
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
 Row = tuple[int, list[str]]
 
 
 def read_table(text: str) -> Drawing:
-    if text.count("\n") > 2 * MAX_POINTS:
-        raise CurveError(TOO_LARGE)
     lines = text.splitlines()
+    if len(lines) - lines.count("") > MAX_POINTS + _OTHER_ROWS:
+        raise CurveError(TOO_LARGE)
     try:
         layout, rows = _past_the_header(table_rows(lines, commented_header))
         values, starts = _numbers(layout, rows, lines)
@@ -69,7 +70,7 @@ def _numbers(
         own = "".join(cells[layout.stroke :][:1]).strip() if layout.stroke is not None else ""
         if own not in ("", label):
             starts, label = [*starts, count] if count else [], own
-        if count >= MAX_POINTS or len(starts) >= MAX_STROKES:
+        if len(starts) >= MAX_STROKES:
             raise CurveError(TOO_LARGE)
         try:
             if len(_filled(cells)) > layout.width:

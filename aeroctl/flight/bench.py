@@ -13,13 +13,13 @@ from aeroctl.flight.state import FlightState, Script
 from aeroctl.flight.watch import Fault
 from aeroctl.robot import JOINT_NAMES, Robot
 
-MOST_LAG, MOST_RATE = 0.6, 4.0  # rad from its target, and rad/s
+_MOST_LAG, _MOST_RATE = 0.6, 4.0  # rad from its target, and rad/s
 _UNFOLD_TIME, _FOLD_TIME, _PATIENCE = 4.0, 3.0, 2.0  # s
 _REMEDY = "check its direction, zero offset and torque constant, and the masses"
 
 
 class BenchRun(FlightState):
-    """It sends the autopilot no setpoint and no command, and leaves the tool off."""
+    """It sends the autopilot no setpoint, asks it for nothing, and keeps the tool off."""
 
     def __init__(self, robot: Robot, vehicle: Vehicle, log: Log, exercise: Exercise) -> None:
         super().__init__(robot, vehicle, log)
@@ -63,7 +63,7 @@ class BenchRun(FlightState):
             lags = np.abs(joints.angles - target[0])
             if runaway := self._runaway():
                 raise runaway
-            if (lags > MOST_LAG).any():
+            if (lags > _MOST_LAG).any():
                 joint = int(np.nanargmax(lags))
                 raise Fault(
                     "not_following",
@@ -82,7 +82,7 @@ class BenchRun(FlightState):
 
     def _runaway(self) -> Fault | None:
         rates = np.nan_to_num(np.abs(self.joints.rates))
-        if rates.max() <= MOST_RATE:
+        if rates.max() <= _MOST_RATE:
             return None
         return Fault(
             "runaway",
