@@ -30,6 +30,18 @@ TRAININGS = {
 SIZES = {"quick": (2, 1), "default": (120, 5), "full": (600, 20)}  # rounds and seeds
 _FIXED = (2, 3)  # costs the adaptive beam's budget
 _WINDS = 3  # flights of each curve in each condition
+_RIVALS = {
+    "nominal law": "nominal law",
+    "as shipped, greedy": "nominal law",
+    "no teacher, greedy": "as shipped, greedy",
+    "MLP, greedy": "as shipped, greedy",
+    "mean pooling, greedy": "as shipped, greedy",
+    "adaptive beam": "as shipped, greedy",
+    "random beam": "adaptive beam",
+    "fixed beam": "adaptive beam",
+    "fixed beam, plain leaf": "fixed beam",
+    "fixed beam, pruned by reward": "fixed beam",
+}
 
 
 def jobs(rounds: int, seeds: int) -> list[Job]:
@@ -97,15 +109,19 @@ def report(results: list[Result]) -> Report:
         {name: error for result in its for name, error in result["errors_mm"].items()}
         for its in grouped(results, lambda result: result["seed"]).values()
     ]
+
+    def change(name: str, rival: str) -> Estimate:
+        return Estimate.of(100 * (errors[name] / errors[rival] - 1) for errors in seeds)
+
     rows = [
         {
             "planner": name,
             "error_mm": Estimate.of(errors[name] for errors in seeds),
-            "change_from_nominal_%": Estimate.of(
-                100 * (errors[name] / errors["nominal law"] - 1) for errors in seeds
-            ),
+            "change_from_nominal_%": change(name, "nominal law"),
+            "differs_in_one_thing_from": rival,
+            "change_from_that_%": change(name, rival),
         }
-        for name in seeds[0]
+        for name, rival in _RIVALS.items()
     ]
     figure, [axes] = panels(1)
     figure.set_figwidth(8)

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from aeroctl import _core
 from aeroctl.arrays import Array
-from aeroctl.learning.settings import Network
+from aeroctl.learning.settings import Meta, Network
 from aeroctl.learning.studies.report import (
     Estimate,
     Report,
@@ -27,6 +27,8 @@ AGENTS = {
     "fixed beam": (_TRANSFORMER, (2, 3)),  # costs what the adaptive beam may on average
     "adaptive beam": (_TRANSFORMER, _core.ADAPTIVE),
 }
+# Errors end far below the reward's radius, and in that unit the meta-policy would learn nothing.
+_GAIN_UNIT, _META = 0.001, Meta(temperature=0.1, dual_rate=1e-3, learning_rate=2e-2)
 SIZES = {"quick": (3, 1), "default": (1500, 5), "full": (1500, 20)}  # episodes and seeds
 
 
@@ -40,7 +42,7 @@ def jobs(episodes: int, seeds: int) -> list[Job]:
 
 def train_agent(agent: str, episodes: int, seed: int) -> Result:
     sandbox, (network, beam) = SimpleArmEnv(), AGENTS[agent]
-    learner = new_agent(sandbox, episodes, seed, network, updates=20)
+    learner = new_agent(sandbox, episodes, seed, network, updates=20, meta=_META)
     rows = [
         (
             played.rewards.sum(),
@@ -48,7 +50,7 @@ def train_agent(agent: str, episodes: int, seed: int) -> Result:
             sandbox.coverage(sandbox.BAND),
             *played.beams.mean(axis=0),
         )
-        for played in train_in(sandbox, learner, beam, prune_by_reward=True)
+        for played in train_in(sandbox, learner, beam, prune_by_reward=True, gain_unit=_GAIN_UNIT)
     ]
     names = ("rewards", "errors_m", "coverages", "widths", "depths")
     return dict(zip(names, np.transpose(rows).tolist(), strict=True))

@@ -16,6 +16,7 @@ from aeroctl.files import read_bytes, write_atomically
 
 Result = dict[str, Any]
 _MAX_RESULT_BYTES = 256 << 20
+_RELEASE = version("aeroctl")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Job:
     @property
     def file_name(self) -> str:
         """Another release may give another result, so its runs are not taken for this one's."""
-        key = msgspec.json.encode([version("aeroctl"), self.settings], order="sorted")
+        key = msgspec.json.encode([_RELEASE, self.settings], order="sorted")
         digest = hashlib.sha256(key).hexdigest()
         return f"{self.function.__name__}-{digest[:12]}.json"
 

@@ -20,6 +20,9 @@ from aeroctl.sim.sandboxes import Sandbox
 # From the newest observation to a (width, depth), or to _core.ADAPTIVE.
 Chooser = Callable[[Any], tuple[int, int]]
 
+_META = Meta(temperature=0.1, dual_rate=1e-4)
+_MOST_GAIN = 5  # so that a falling arm does not drown what a beam gains
+
 
 def fixed(beam: tuple[int, int]) -> Chooser:
     return lambda _: beam
@@ -78,7 +81,12 @@ def play(
 
 
 def new_agent(
-    sandbox: Sandbox, episodes: int, seed: int, network: Network | None = None, updates: int = 12
+    sandbox: Sandbox,
+    episodes: int,
+    seed: int,
+    network: Network | None = None,
+    updates: int = 12,
+    meta: Meta = _META,
 ) -> Agent:
     """Every study's agents have these settings. `updates` of the critic follow each episode."""
     torch.set_num_threads(1)
@@ -98,15 +106,24 @@ def new_agent(
         task=sandbox.task,
         network=network or Network(),
         dqn=dqn,
-        meta=Meta(temperature=0.1, dual_rate=1e-4),
+        meta=meta,
     )
     return Agent(settings, load_robot())
 
 
 def train_in(
-    sandbox: Sandbox, agent: Agent, beam: tuple[int, int], *, prune_by_reward: bool = False
+    sandbox: Sandbox,
+    agent: Agent,
+    beam: tuple[int, int],
+    *,
+    prune_by_reward: bool = False,
+    gain_unit: float | None = None,
 ) -> Iterator[Play]:
-    """An episode a round. A beam's gain, for the meta-policy, is the fall in error (eq. 45)."""
+    """An episode a round.
+
+    A beam's gain, for the meta-policy, is the fall in error (eq. 45), in `gain_unit` or else in
+    the reward's radius.
+    """
     settings = agent.settings
     while agent.rounds_done < settings.rounds:
         random = np.random.default_rng([settings.seed, agent.rounds_done])
@@ -117,9 +134,9 @@ def train_in(
         agent.replay.add(played.tokens, played.actions, Lesson(played.rewards, untaught))
         update_critic(agent, random)
         if now == _core.ADAPTIVE:
-            gains = (
-                -np.diff(played.errors, prepend=played.errors[0])
-                / settings.task.reward.error_radius
+            falls = -np.diff(played.errors, prepend=played.errors[0])
+            gains = (falls / (gain_unit or settings.task.reward.error_radius)).clip(
+                -_MOST_GAIN, _MOST_GAIN
             )
             update_meta(agent, [(played.meta_features, played.beams, gains)])
         agent.rounds_done += 1
