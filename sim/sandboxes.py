@@ -168,7 +168,7 @@ class SimpleArmEnv(Sandbox):
         model = _core.SimpleArm(
             replace(robot, arm=arm), self._PERIOD, *self._TORQUES, list(base), list(points)
         )
-        # Of the weights tried, the critics that do not search learn best with these.
+        # Chosen so that the critics that do not search learn well.
         reward = Reward(error_radius=1.0, violation_weight=0.1)
         super().__init__(model, Task(_LEVELS, 0.95, reward=reward), len(base) - 1, 10)
 

@@ -25,17 +25,18 @@ from aeroctl.tracker import Tracker
 def fly_fast(tracker: Tracker, name: str, path: Path, arguments: argparse.Namespace) -> str | None:
     """Returns the strike, if there was one."""
     episode = seeded_episode(tracker, name, arguments.condition or "gusty", arguments.seed or 0)
-    clock, announced = SystemClock(), set()
+    clock, announced = SystemClock(), list[tuple[str, str]]()
     with contextlib.closing(
         Recorder(path, tracker, name, now=0.0, live=False, simulated=True)
     ) as log:
         for seen in episode.observations():
             joints, pose = readings_of(seen)
             step = take_step(tracker, joints, pose, None, episode.plant.tip, clock, math.inf)
-            for event in [("stage", step.phase), *(("fault", fault) for fault in step.faults)]:
+            state = [("stage", step.phase), *(("fault", fault) for fault in step.faults)]
+            for event in state:
                 if event not in announced:
-                    announced.add(event)
                     log.add(Event(seen.time, *event))
+            announced = state
             log.add(step)
             setpoint = [*step.base_position, *step.base_velocity, step.base_yaw]
             log.add(

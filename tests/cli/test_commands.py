@@ -110,6 +110,8 @@ def test_a_dry_run_foretells_the_flight_without_connecting(capsys, tmp_path):
         pytest.approx(1),
         250,
     )
+    events = [e.name for e in FlightLog(flight["log"]).entries() if isinstance(e, Event)]
+    assert events == ["approach", "track", "transit", "track", "retreat", "done"]
     page = (tmp_path / preview["report"]).read_text()
     assert page.count("<svg") == 4 and "<b on" not in page and "&lt;b onload=x&gt;" in page
 
