@@ -7,12 +7,18 @@ from aeroctl.curve_table import MAX_TABLE_BYTES, read_table
 from aeroctl.drawing import Drawing, Placement
 from aeroctl.errors import CurveError
 from aeroctl.files import PathLike, read_bytes, read_text
+from aeroctl.robot import Robot, load_robot
 
 
-def read_curve(path: PathLike, placement: Placement | None = None) -> Curve:
-    """Unless it is placed elsewhere, a flat drawing lies on the wall x = 0, flown from -x."""
+def read_curve(
+    path: PathLike, placement: Placement | None = None, robot: Robot | PathLike | None = None
+) -> Curve:
+    """The tip's path. A flat drawing lies in the plane x = 0 and is flown from -x, unless it is
+    placed on a wall: then it lies the robot's standoff in front of that.
+    """
+    standoff = load_robot(robot).tool.standoff
     try:
-        return (placement or Placement()).place(_drawing(path))
+        return (placement or Placement()).place(_drawing(path), standoff)
     except CurveError as error:
         raise CurveError(f"{path}: {error}") from error
 

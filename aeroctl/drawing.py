@@ -32,11 +32,11 @@ class Drawing:
 class Placement:
     """Where a drawing goes, in the world frame (m; x north, y west, z up).
 
-    `origin` is where its (0, 0) goes, and `heading` is the way that the vehicle looks at the wall,
+    `origin` is where its (0, 0) goes on the wall, and `heading` is the way that the vehicle looks,
     in degrees clockwise from north. `scale` multiplies it, or `width` sets its size.
 
-    Or `corners` are three measured points: lower left, lower right and upper left, as the vehicle
-    sees them. The drawing starts at the first and, with no size given, is as large as fits.
+    Or `corners` are three points of the wall: lower left, lower right and upper left, as the
+    vehicle sees them. The drawing starts at the first and, with no size given, is as large as fits.
 
     World coordinates keep their directions: `heading` only says which side they are flown from.
     """
@@ -64,7 +64,8 @@ class Placement:
         if self.corners is not None and not (self.origin is None and self.heading is None):
             raise CurveError("the corners set the origin and the heading; give one or the others")
 
-    def place(self, drawing: Drawing) -> Curve:
+    def place(self, drawing: Drawing, standoff: float) -> Curve:
+        """The tip's path, `standoff` m in front of the wall that a flat drawing is placed on."""
         points = np.concatenate(drawing.strokes)
         if not np.isfinite(points).all():
             return Curve(drawing.strokes)  # which names the point
@@ -89,6 +90,8 @@ class Placement:
             axes = np.eye(3) if drawing.frame == "world" else upright
             default = PAGE_ORIGIN if drawing.frame == "page" else np.zeros(3)
             origin = np.array(default if self.origin is None else self.origin, float)
+        if drawing.frame != "world" and not (self.origin is None and self.corners is None):
+            origin = origin + standoff * normal
         return Curve([origin + (scale or 1) * stroke @ axes for stroke in drawing.strokes], normal)
 
 

@@ -8,6 +8,7 @@ from aeroctl.curve import Curve
 from aeroctl.curve_file import read_curve
 from aeroctl.drawing import Drawing, Placement
 from aeroctl.errors import Error
+from aeroctl.robot import load_robot
 from aeroctl.shapes import NAMED_CURVES, named_curve
 from aeroctl.volume import Volume
 
@@ -19,7 +20,7 @@ def add_placement_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("placing the curve, in metres: x north, y west, z up")
     group.add_argument(
         "--origin", type=float, nargs=3, metavar=("X", "Y", "Z"),
-        help="where its (0, 0) goes (default 0 0 0; for a page's lower left corner, 0 0 1.5)",
+        help="the point of the wall for its (0, 0), or for a page's lower left corner",
     )  # fmt: skip
     group.add_argument(
         "--heading", type=float, metavar="DEGREES",
@@ -30,7 +31,7 @@ def add_placement_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--corners", type=float, nargs=9,
         metavar=tuple(f"{axis}{n}" for n in "123" for axis in "XYZ"),
-        help="fits it between three measured points: lower left, lower right and upper left",
+        help="fits it between three points of the wall: lower left, lower right and upper left",
     )  # fmt: skip
 
 
@@ -46,9 +47,10 @@ def add_volume_arguments(parser: argparse.ArgumentParser) -> None:
 def load_curve(text: str, arguments: argparse.Namespace) -> Curve:
     placement = Placement(**{name: getattr(arguments, name) for name in _PLACING})
     if os.path.isfile(text):  # noqa: PTH113  (Path raises on a name that is too long)
-        return read_curve(text, placement)
+        return read_curve(text, placement, arguments.robot)
     if text in NAMED_CURVES:
-        return placement.place(Drawing(list(named_curve(text).strokes), "wall"))
+        drawing = Drawing(list(named_curve(text).strokes), "wall")
+        return placement.place(drawing, load_robot(arguments.robot).tool.standoff)
     raise Error(f"there is no curve file {text}; give {CURVE_HELP}")
 
 

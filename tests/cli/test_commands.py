@@ -116,6 +116,13 @@ def test_a_dry_run_foretells_the_flight_without_connecting(capsys, tmp_path):
     assert page.count("<svg") == 4 and "<b on" not in page and "&lt;b onload=x&gt;" in page
 
 
+@pytest.mark.parametrize("robot", ["reference", "heavy"])
+def test_a_placed_drawing_keeps_the_vehicle_off_the_measured_wall(capsys, robot):
+    wall = ["--origin", "3", "0", "0", "--volume", "0", "3", "-2", "2", "0", "4"]
+    preview = figures(capsys, "fly", "line.csv", *wall, "--robot", robot, "--dry-run")
+    assert preview["volume_m"][1][0] == pytest.approx(3 - 0.03)  # with the wind's whole margin
+
+
 def test_evaluate_sets_beams_side_by_side(capsys):
     assert (
         main(

@@ -21,7 +21,7 @@ def placed(tmp_path, text=ELL, **placement):
 @pytest.mark.parametrize("size", [{"scale": 0.5}, {"width": 1}])
 def test_facing_east_a_drawing_runs_south(tmp_path, size):
     points, normal = placed(tmp_path, origin=(10, 20, 1), heading=90, **size)
-    np.testing.assert_allclose(points, [[9.5, 20, 2.5], [9.5, 20, 2], [8.5, 20, 2]])
+    np.testing.assert_allclose(points, [[9.5, 20.1, 2.5], [9.5, 20.1, 2], [8.5, 20.1, 2]])
     np.testing.assert_allclose(normal, [0, 1, 0], atol=1e-12)  # the vehicle is to the west
 
 
@@ -32,7 +32,9 @@ def test_three_points_fit_it_to_any_wall_unstretched(tmp_path, seed):
     corner = random.normal(0, 5, 3)
     corners = corner + wall.apply([[0, 0, 0], [0, -3, 0], [0, -0.1, 1.2]])
     points, normal = placed(tmp_path, corners=corners)
-    np.testing.assert_allclose(points, corner + wall.apply([[0, 0, 1.2], [0, 0, 0], [0, -2.4, 0]]))
+    np.testing.assert_allclose(
+        points, corner + wall.apply([[-0.1, 0, 1.2], [-0.1, 0, 0], [-0.1, -2.4, 0]])
+    )
     np.testing.assert_allclose(normal, wall.apply([-1, 0, 0]))
 
 
