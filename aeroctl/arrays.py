@@ -1,4 +1,4 @@
-"""The array type that the package passes around, and helpers for polylines."""
+"""The array type that the package passes around, and helpers for polylines and turns."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,3 +15,10 @@ def points_at(points: Array, distances: Array) -> Array:
     """The points at these distances along the polyline, clamped to its ends."""
     lengths = arc_lengths(points)
     return np.column_stack([np.interp(distances, lengths, axis) for axis in points.T])
+
+
+def rotate(quaternion: Array, vector: Array) -> Array:
+    """Body to world, by a unit (w, x, y, z); or row by row, by many."""
+    w, axis = quaternion[..., :1], quaternion[..., 1:]
+    turned: Array = vector + 2 * np.cross(axis, np.cross(axis, vector) + w * vector)
+    return turned

@@ -155,7 +155,6 @@ def _fitted(size: Array, room: Array, scale: float | None) -> float:
     if (scale * size > room + MIN_STROKE_LENGTH).any():
         raise CurveError(
             "it is {:.2f} by {:.2f} m, and the corners leave {:.2f} by {:.2f}; give a smaller "
-            "size, "
-            "or none".format(*scale * size, *room)
+            "size, or none".format(*scale * size, *room)
         )
     return scale

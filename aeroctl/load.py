@@ -9,7 +9,7 @@ from aeroctl.route import Route
 
 # The tilt that the arm's weight would give the vehicle if the attitude loop had no integrator, rad.
 # As the base sways, that weight shifts under a tip that stays put, and past this it rocks the
-# vehicle into the wall. Simulated robots begin to strike it in harsh wind at 0.17.
+# vehicle into the wall. In simulated harsh wind, strikes become common from 0.17.
 MOST_SAG = 0.16
 MOST_HOLDING = 0.7  # of a servo's limit
 

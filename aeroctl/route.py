@@ -54,6 +54,12 @@ class Route:
     def duration(self) -> float:
         return len(self.tip) * self.period
 
+    def backed_off(self) -> Array:
+        """For each row, where the base is when clear of the wall; it closes in from the first."""
+        ahead = np.array([np.cos(self.yaw), np.sin(self.yaw), 0])
+        places: Array = self.base - _core.STAGING_DISTANCE * ahead
+        return places
+
     def first_joints(self, robot: Robot) -> Array:
         """The angles at which the tip is on the first point."""
         x, y, z = self.tip[0] - self.base[0]

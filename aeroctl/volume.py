@@ -73,7 +73,7 @@ def envelope(route: Route, robot: Robot) -> tuple[Array, Array]:
     ]
     elbow = robot.arm.mount_height + robot.arm.upper.length
     above = np.add([*map(workspace.rotor_extent, world_axes), elbow], WIND_MARGIN)
-    backed_off = route.base - _core.STAGING_DISTANCE * np.array([cos, sin, 0])
+    backed_off = route.backed_off()
     return (
         np.minimum(np.minimum(route.base, backed_off) - below, route.tip),
         np.maximum(np.maximum(route.base, backed_off) + above, route.tip),

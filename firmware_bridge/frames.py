@@ -28,13 +28,6 @@ def flip_attitude(quaternion: ArrayLike) -> Array:
     return flipped
 
 
-def rotate(quaternion: Array, vector: Array) -> Array:
-    """Body to world, by a unit (w, x, y, z)."""
-    axis = quaternion[1:]
-    turned: Array = vector + 2 * np.cross(axis, np.cross(axis, vector) + quaternion[0] * vector)
-    return turned
-
-
 def ground_offset(origin: Sequence[float], place: Sequence[float]) -> Array:
     """Metres north and west from one latitude and longitude to another that is near it."""
     north, east = place[0] - origin[0], (place[1] - origin[1] + 180) % 360 - 180

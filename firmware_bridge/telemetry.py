@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from aeroctl.arrays import rotate
 from aeroctl.firmware_bridge.clock_sync import ClockSync
-from aeroctl.firmware_bridge.frames import flip, flip_attitude, rotate
+from aeroctl.firmware_bridge.frames import flip, flip_attitude
 from aeroctl.firmware_bridge.link import Message, mavlink
 from aeroctl.firmware_bridge.modes import mode_name
 from aeroctl.flight.manoeuvres import heading_of

@@ -11,13 +11,13 @@ import numpy as np
 from aeroctl.errors import Error
 from aeroctl.tracker import Tracker
 
-_BACK, _BELOW = 0.6, 1.5  # m from the route's first place to the start, and at most to the ground
+_BELOW = 1.5  # m from the route down to the ground, at most
 
 
 def scene_around(tracker: Tracker) -> list[str]:
     """A wall behind this curve, and the ground below it."""
     route = tracker.route
-    x, y = route.base[0, :2] - _BACK * np.array([np.cos(route.yaw), np.sin(route.yaw)])
+    x, y, _ = route.backed_off()[0]
     ground = max(
         route.base[:, 2].min() - _BELOW, tracker.volume.low[2] if tracker.volume else -np.inf
     )

@@ -72,7 +72,7 @@ class Rehearsal:
 def _fly(tracker: Tracker, ticks: int) -> list[Observation]:
     """The approach, then this many ticks on the curve."""
     robot, route, random = tracker.robot, tracker.route, np.random.default_rng(0)
-    sensors, joints = robot.sensors, _core.Workspace(robot).joints_for(route.tip[0] - route.base[0])
+    sensors, joints = robot.sensors, route.first_joints(robot)
     vehicle = _core.StandIn(robot, tracker.tuning, route.base[0], joints)
     sizes = (sensors.position, sensors.attitude / 2, sensors.velocity, sensors.body_rate)
     joint_step = 2 * np.pi / sensors.joint_steps

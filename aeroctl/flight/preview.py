@@ -68,14 +68,13 @@ def _reach_and_clearance(tracker: Tracker) -> tuple[Array, Array]:
 def preview_of(tracker: Tracker) -> Preview:
     route, (reach, clearance) = tracker.route, _reach_and_clearance(tracker)
     low, high = envelope(route, tracker.robot)
-    ahead = np.array([np.cos(route.yaw), np.sin(route.yaw), 0])
     return Preview(
         strokes=len(tracker.curve.strokes),
         length_m=tracker.curve.length,
         duration_s=float(np.ptp(np.flatnonzero(route.on_curve)) * route.period),
         tool_on_s=float(route.on_curve.sum() * route.period),
         heading_deg=round(float(np.degrees(-route.yaw)), 6) % 360,
-        start_m=(route.base[0] - _core.STAGING_DISTANCE * ahead).tolist(),
+        start_m=route.backed_off()[0].tolist(),
         most_reach_m=float(reach.max()),
         arm_reach_m=_core.Workspace(tracker.robot).reach,
         wall_clearance_m=float(clearance.min()),

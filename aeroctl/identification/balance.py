@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from aeroctl import _core
-from aeroctl.arrays import Array
+from aeroctl.arrays import Array, rotate
 from aeroctl.identification.recording import Recording, integral, slope
 from aeroctl.robot import Robot
 
@@ -43,14 +43,8 @@ class Balance:
         """The impulse that the links took, and what each kg at the tip would add."""
         recording, rates = self._recording, self._rates
         attitude, spin, velocity = (recording.ahead(signal, stamp_error) for signal in self._base)
-        felt = _into_body(attitude, slope(velocity) + _GRAVITY)
+        into_body = attitude * (1, -1, -1, -1) / np.linalg.norm(attitude, axis=1, keepdims=True)
+        felt = rotate(into_body, slope(velocity) + _GRAVITY)
         motions = np.hstack([recording.joints, spin, rates, felt, slope(spin), slope(rates)])
         bare, loaded = (integral(_core.joint_torques(self._links, motions, kg)) for kg in (0, 1))
         return bare, loaded - bare
-
-
-def _into_body(attitude: Array, vectors: Array) -> Array:
-    unit = attitude / np.linalg.norm(attitude, axis=1, keepdims=True)
-    twist = 2 * np.cross(vectors, unit[:, 1:])
-    turned: Array = vectors + unit[:, :1] * twist + np.cross(twist, unit[:, 1:])
-    return turned

@@ -5,8 +5,9 @@ import select
 
 import numpy as np
 
+from aeroctl.arrays import rotate
 from aeroctl.errors import Error, LinkError
-from aeroctl.firmware_bridge.frames import flip, flip_attitude, rotate
+from aeroctl.firmware_bridge.frames import flip, flip_attitude
 from aeroctl.firmware_bridge.link import Link, mavlink
 from aeroctl.firmware_bridge.parameters import Value, wanted_parameters
 from aeroctl.firmware_bridge.transport import Tcp

@@ -5,8 +5,8 @@ from math import nan
 
 import numpy as np
 
-from aeroctl.arrays import Array
-from aeroctl.firmware_bridge.frames import flip, flip_attitude, rotate
+from aeroctl.arrays import Array, rotate
+from aeroctl.firmware_bridge.frames import flip, flip_attitude
 from aeroctl.firmware_bridge.link import Link, Message, mavlink
 from aeroctl.sim.plant import Plant
 from aeroctl.sim.sitl.commander import Commander
