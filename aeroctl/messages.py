@@ -4,6 +4,7 @@ Units are SI. The world frame is right-handed with z up, and the body frame is f
 Joint triples are yaw, shoulder, elbow. All times are seconds on one monotonic clock.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aeroctl.geometry import Array
+from aeroctl.measurements import Measurement
 
 Phase = Literal["approach", "track", "transit", "retreat", "done", "abort"]
 
@@ -48,9 +50,10 @@ class Observation:
     attitude: ArrayLike  # quaternion (w, x, y, z), body to world
     velocity: ArrayLike  # world frame
     body_rates: ArrayLike  # body frame
+    measurements: Sequence[Measurement] = ()  # those that have arrived since the last tick
 
     @staticmethod
-    def of(joints: Joints, pose: Pose) -> "Observation":
+    def of(joints: Joints, pose: Pose, measurements: Sequence[Measurement] = ()) -> "Observation":
         return Observation(
             joints.time,
             joints.angles,
@@ -60,6 +63,7 @@ class Observation:
             pose.attitude,
             pose.velocity,
             pose.body_rates,
+            measurements,
         )
 
 
@@ -85,6 +89,7 @@ class ArmCommand:
     """What the servos are sent in one tick. Each driver takes the fields that its servos obey."""
 
     torque: Array  # N m
+    angles: Array | None = None  # rad: the goals of position servos, which give that torque
 
 
 @dataclass(slots=True)
@@ -100,10 +105,11 @@ class Command:
     faults: tuple[str, ...]  # the names of all faults so far
     beam: tuple[int, int]  # the (width, depth) that the search reached; (0, 0) without the planner
     stowed: bool  # whether the retreat is over and the arm is folded, after "done" or "abort"
+    goal_angles: Array | None = None  # rad, only for a robot with position servos
 
     @property
     def arm(self) -> ArmCommand:
-        return ArmCommand(self.torque)
+        return ArmCommand(self.torque, self.goal_angles)
 
     @property
     def setpoint(self) -> Setpoint:

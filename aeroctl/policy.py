@@ -48,6 +48,10 @@ _IGNORED_KEYS = {
     *("rotors.spins", "rotors.positions", "rotors.min_thrust", "rotors.max_thrust"),
     *("arm.link_radius", "arm.min_angle", "arm.max_angle", "arm.stow", "servos"),
     *("tool.lead_time", "tool.actuator", "tool.off_on"),
+    *("arm.encoder_offsets", "arm.zero_tolerance", "arm.stiffness_tolerance", "mocap"),
+    *("arm.mount_offset", "arm.mount_tilt", "sensors.marker_delay", "sensors.tip_marker"),
+    *("sensors.marker_position", "sensors.marker_attitude"),
+    *("sensors.accelerometer", "sensors.gyroscope"),
 }
 
 
@@ -176,10 +180,14 @@ class Policy:
     def mismatch(self, robot: Robot) -> str | None:
         """Returns why the policy does not suit this robot, or None if it does."""
         trained = dict(_dotted_items(self.metadata.robot))
-        for key, value in _dotted_items(msgspec.structs.replace(robot, servos=None)):
+        for key, value in _dotted_items(robot):
+            if key in _IGNORED_KEYS or value is trained.get(key):
+                continue
+            if value is None or trained.get(key) is None:
+                return f"only {'the policy' if value is None else 'this robot'} has {key}"
             relative = _RELATIVE_TOLERANCES.get(key, _DEFAULT_RELATIVE_TOLERANCE)
             absolute = _ABSOLUTE_TOLERANCES.get(key, 0)
-            if key in _IGNORED_KEYS or np.allclose(value, trained[key], relative, absolute):
+            if np.allclose(value, trained[key], relative, absolute):
                 continue
             tolerance = absolute or format(relative, ".0%")
             within = f" (within {tolerance})" if relative >= _MIN_QUOTED_TOLERANCE else ""
@@ -190,7 +198,7 @@ class Policy:
 def _dotted_items(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Yields each value of nested records, with a key such as "arm.upper.length"."""
     for key, value in msgspec.structs.asdict(record).items():
-        if isinstance(value, Record):
+        if isinstance(value, Record) and key not in _IGNORED_KEYS:
             yield from _dotted_items(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value

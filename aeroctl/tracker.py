@@ -107,13 +107,13 @@ class Tracker:
         return self._command(self.kernel.act(residual))
 
     def _command(self, fields: tuple[Any, ...]) -> Command:
-        torque, position, velocity, yaw, tool, phase, bits, beam, stowed = fields
+        torque, position, velocity, yaw, tool, phase, bits, beam, stowed, goals = fields
         self.started = True
         faults: tuple[str, ...] = (f"stopped: {self.stop_reason}",) if self.stop_reason else ()
         if bits:
             faults += tuple(name for bit, name in enumerate(_core.FAULTS) if bits >> bit & 1)
         return Command(
-            torque, position, velocity, yaw, tool, _core.PHASES[phase], faults, beam, stowed
+            torque, position, velocity, yaw, tool, _core.PHASES[phase], faults, beam, stowed, goals
         )
 
 

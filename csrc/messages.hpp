@@ -1,6 +1,8 @@
 // What a tick reads and writes. aeroctl/messages.py gives the units and frames.
 #pragma once
 
+#include <optional>
+
 #include "geometry.hpp"
 
 namespace aeroctl {
@@ -16,10 +18,10 @@ struct Pose {
   Vec3 velocity, body_rates;
 };
 
-// What is sent to the arm. The robot's Servo says what the goal means: for current control it is a
-// torque in N m.
+// What is sent to the arm. The robot's Servo says which part its servos obey.
 struct ArmCommand {
-  Vec3 goal = Vec3::Zero();
+  Vec3 torque = Vec3::Zero();
+  std::optional<Vec3> angles{};  // the goals of position servos, as their encoders would read them
 };
 
 // What is sent to the autopilot.

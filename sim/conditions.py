@@ -6,9 +6,11 @@ import numpy as np
 from msgspec.structs import replace as amend
 
 from aeroctl.errors import Error
+from aeroctl.geometry import Array
 from aeroctl.robots.description import Robot
 
 Triple = tuple[float, float, float]
+SENSORS = ("base", "tip", "imu")  # motion capture of the base and of the tip, and the IMU
 
 # Most training flights have only the robot file's sensor noise, and a few have a poor pose feed.
 _GOOD_EQUIPMENT_SHARE = 0.55  # of all training flights
@@ -42,10 +44,19 @@ class Disturbances:
     noise_time: float = 0.0  # s, the correlation time of the position and attitude noise
     velocity_bias: Triple = (0.0, 0.0, 0.0)  # m/s, world frame
     missed_ticks: float = 0.0  # the share of periods in which the controller does not run
+    stiffness_errors: Triple = (0.0, 0.0, 0.0)  # from -1 to 1, of the robot file's tolerance
+    zero_errors: Triple = (0.0, 0.0, 0.0)  # likewise
+    sensors: tuple[str, ...] = ()  # those of `SENSORS` whose readings an observation carries
+    marker_latency: float = 0.02  # s from a marker's time stamp to its arrival
+    marker_stamp_error: float = 0.0  # s by which it is older than its stamp and the robot file say
+    imu_latency: float = 0.004  # s, likewise for the IMU
+    imu_stamp_error: float = 0.0
 
     def true_robot(self, robot: Robot) -> Robot:
         """Returns the robot as it really is on this flight."""
         base, arm, autopilot = robot.base, robot.arm, robot.autopilot
+        stiffness = 1 + arm.stiffness_tolerance * np.array(self.stiffness_errors)
+        zeros = arm.zero_tolerance * np.array(self.zero_errors)
         return amend(
             robot,
             base=amend(
@@ -58,6 +69,8 @@ class Disturbances:
                 arm,
                 upper=amend(arm.upper, mass=arm.upper.mass * self.link_mass_scale),
                 fore=amend(arm.fore, mass=arm.fore.mass * self.link_mass_scale),
+                stiffness=arm.stiffness and _triple(arm.stiffness * stiffness),
+                encoder_offsets=_triple(arm.encoder_offsets + zeros),
                 torque_lag=arm.torque_lag * self.torque_lag_scale,
                 viscous_friction=_scaled(arm.viscous_friction, self.friction_scale),
                 coulomb_friction=_scaled(arm.coulomb_friction, self.friction_scale),
@@ -93,7 +106,9 @@ def check_condition(name: str) -> str:
 def draw_condition(name: str, random: np.random.Generator) -> Disturbances:
     """Draws one flight of a named condition. Raises `Error` if the name is unknown."""
     drawn = replace(_NAMED[check_condition(name)], wind_heading=random.uniform(-np.pi, np.pi))
-    return _with_equipment_errors(drawn, random) if name == "field" else drawn
+    if name == "field":
+        drawn = _with_equipment_errors(drawn, random)
+    return _with_arm_errors(drawn, random)
 
 
 def draw_training_condition(random: np.random.Generator) -> Disturbances:
@@ -102,6 +117,10 @@ def draw_training_condition(random: np.random.Generator) -> Disturbances:
     The wind ranges from still air to a little more than `harsh`. The vehicle differs from its file,
     and its sensors may be delayed and biased.
     """
+    return _with_arm_errors(_draw_training_weather_and_equipment(random), random)
+
+
+def _draw_training_weather_and_equipment(random: np.random.Generator) -> Disturbances:
     uniform = random.uniform
     harsh = _NAMED["harsh"]
     severity = max(0.0, uniform(-0.25, 1.1))  # 0 is still air and 1 is `harsh`
@@ -151,6 +170,15 @@ def _with_equipment_errors(drawn: Disturbances, random: np.random.Generator) -> 
         velocity_bias=tuple(random.normal(0, 0.005, 3).tolist()),
         servo_gain=tuple(random.uniform(0.9, 1.1, 3).tolist()),
     )
+
+
+def _with_arm_errors(drawn: Disturbances, random: np.random.Generator) -> Disturbances:
+    errors = random.uniform(-1, 1, (2, 3))
+    return replace(drawn, stiffness_errors=_triple(errors[0]), zero_errors=_triple(errors[1]))
+
+
+def _triple(values: Array) -> Triple:
+    return float(values[0]), float(values[1]), float(values[2])
 
 
 def _scaled(values: Triple, scale: float) -> Triple:

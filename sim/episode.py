@@ -8,6 +8,7 @@ import numpy as np
 
 from aeroctl.geometry import Array
 from aeroctl.messages import Command, Observation, Phase
+from aeroctl.robots.description import Robot
 from aeroctl.sim.conditions import Disturbances
 from aeroctl.sim.physics.plant import Hover, Plant
 from aeroctl.sim.scoring import Score, score
@@ -45,8 +46,8 @@ class Episode:
     """One simulated flight of a tracker that has not been stepped yet.
 
     `seed` sets the gusts, the sensor noise and the missed ticks. The vehicle begins at `start`, or
-    else with its tip on the curve's first point. Call `fly`, or loop over `observations` and
-    `apply` a command for each.
+    else with its tip on the curve's first point. It is built from `robot`, or else from the
+    tracker's. Call `fly`, or loop over `observations` and `apply` a command for each.
     """
 
     def __init__(
@@ -55,11 +56,14 @@ class Episode:
         disturbances: Disturbances,
         seed: int | np.random.Generator = 0,
         start: Hover | None = None,
+        robot: Robot | None = None,
     ) -> None:
         plant_random, self._random = np.random.default_rng(seed).spawn(2)
         start = start or hover_at_start(tracker)
         self.tracker = tracker
-        self.plant = Plant(tracker.robot, disturbances, start, plant_random, tracker.route.surface)
+        self.plant = Plant(
+            robot or tracker.robot, disturbances, start, plant_random, tracker.route.surface
+        )
         self.commands: list[Command] = []  # the command in force in each period
         self.tips: list[Array] = []  # the true tip at the start of each period
         self._missed_ticks = disturbances.missed_ticks

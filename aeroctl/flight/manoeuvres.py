@@ -61,7 +61,7 @@ class Stowing:
         self._elapsed += dt
         self._angles, target = joints.angles, self._trajectory.at(self._elapsed)
         return ArmCommand(
-            self._drive.step(joints.angles, joints.rates, target, _NO_EXTRA_TORQUE, dt, True)
+            *self._drive.step(joints.angles, joints.rates, target, _NO_EXTRA_TORQUE, dt, True)
         )
 
     def stowed(self) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from aeroctl.files.versions import Format
 from aeroctl.flight_log.upgrades import UPGRADES
 from aeroctl.geometry import Array
+from aeroctl.measurements import Imu, MarkerPose, TipPosition
 from aeroctl.messages import Command, Observation, Phase
 from aeroctl.robots.description import ROBOT_FORMAT, Robot
 from aeroctl.tuning import Tuning
@@ -55,7 +56,28 @@ class Tick(msgspec.Struct, gc=False):
     tool: bool  # as sent
 
 
-class Reading(msgspec.Struct, gc=False):
+class _MarkerPose(msgspec.Struct, tag="marker_pose", gc=False):
+    time: float | None
+    position: Numbers
+    attitude: Numbers
+
+
+class _TipPosition(msgspec.Struct, tag="tip_position", gc=False):
+    time: float | None
+    position: Numbers
+
+
+class _Imu(msgspec.Struct, tag="imu", gc=False):
+    time: float | None
+    specific_force: Numbers
+    body_rates: Numbers
+
+
+_STORED_AS: dict[type, Any] = {MarkerPose: _MarkerPose, TipPosition: _TipPosition, Imu: _Imu}
+_READ_AS = {stored: kind for kind, stored in _STORED_AS.items()}
+
+
+class Reading(msgspec.Struct, gc=False, kw_only=True):
     """An observation. A bench run logs these, with a null pose if it has none."""
 
     time: float
@@ -66,24 +88,39 @@ class Reading(msgspec.Struct, gc=False):
     attitude: Numbers
     velocity: Numbers
     body_rates: Numbers
+    measurements: list[_MarkerPose | _TipPosition | _Imu] = []
 
     @staticmethod
     def of(observation: Observation) -> "Reading":
-        return Reading(*_plain(observation))
+        return Reading(**_plain_observation(observation))
 
     def observation(self) -> Observation:
-        values: list[Any] = [np.array(getattr(self, name), float) for name in _OBSERVED]
-        return Observation(*values)
+        measurements = [
+            _READ_AS[type(stored)](**_arrays(stored, stored.__struct_fields__))
+            for stored in self.measurements
+        ]
+        return Observation(**_arrays(self, _OBSERVED), measurements=measurements)
 
 
-_OBSERVED = Reading.__struct_fields__
+_OBSERVED = Reading.__struct_fields__[:-1]
 
 
-def _plain(observation: Observation) -> list[Any]:
-    return [np.asarray(getattr(observation, name)).tolist() for name in _OBSERVED]
+def _arrays(record: msgspec.Struct, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: np.array(getattr(record, name), float) for name in names}
 
 
-class Step(Reading, gc=False):
+def _plain(source: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: np.asarray(getattr(source, name)).tolist() for name in names}
+
+
+def _plain_observation(observation: Observation) -> dict[str, Any]:
+    fields = _plain(observation, _OBSERVED)
+    kinds = [(_STORED_AS[type(each)], each) for each in observation.measurements]
+    fields["measurements"] = [kind(**_plain(each, kind.__struct_fields__)) for kind, each in kinds]
+    return fields
+
+
+class Step(Reading, gc=False, kw_only=True):
     """One call of the tracker: its observation, its command and its estimates."""
 
     stop: str | None  # the reason, in every step after the tracker was stopped
@@ -105,6 +142,7 @@ class Step(Reading, gc=False):
     true_tip: list[float] | None  # only from a simulator
     true_error: float | None
     duration: float  # s that the call took
+    goal_angles: list[float] | None = None  # only for position servos
 
     @staticmethod
     def of_tracker(
@@ -125,7 +163,7 @@ class Step(Reading, gc=False):
 
         tip = kernel.tip
         return Step(
-            **dict(zip(_OBSERVED, _plain(observation), strict=True)),
+            **_plain_observation(observation),
             stop=stop,
             torque=command.torque.tolist(),
             base_position=command.base_position.tolist(),
@@ -143,6 +181,7 @@ class Step(Reading, gc=False):
             true_tip=None if true_tip is None else true_tip.tolist(),
             true_error=error_of(true_tip),
             duration=duration,
+            goal_angles=None if command.goal_angles is None else command.goal_angles.tolist(),
         )
 
 

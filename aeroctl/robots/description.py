@@ -12,21 +12,23 @@ from typing import Annotated, Literal
 import msgspec
 
 from aeroctl.files import NonNegative, PathLike, Positive, Real, Record, read_toml
-from aeroctl.files.versions import Format
+from aeroctl.files.versions import Document, Format
+from aeroctl.robots.fields import NonNegatives, Positives, Reals, Sign
+from aeroctl.robots.mocap import Mocap
+from aeroctl.robots.position_loop import PositionLoop
+from aeroctl.robots.servos import Servos
 
 MAX_ROTORS = 8  # an octocopter
 JOINT_NAMES = ("yaw", "shoulder", "elbow")
-ROBOT_FILES = {name: Path(__file__).parent / f"{name}.toml" for name in ("reference", "heavy")}
+ROBOT_FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 _GRAVITY = 9.81  # m/s^2
 _MIN_THRUST_TO_WEIGHT = 1.3  # less leaves no thrust to steer with in wind
 _MAX_TOOL_OFFSET = 0.75  # of the fore link's length; more is probably in the wrong unit
 
-Sign = Literal[-1, 1]
 Output = Annotated[float, msgspec.Meta(ge=-1, le=1)]
-ServoId = Annotated[int, msgspec.Meta(ge=0, le=252)]  # the Dynamixel protocol reserves the rest
-Reals = tuple[Real, Real, Real]
-Positives = tuple[Positive, Positive, Positive]
-NonNegatives = tuple[NonNegative, NonNegative, NonNegative]
+SmallAngle = Annotated[float, msgspec.Meta(ge=-0.2, le=0.2)]  # rad; more is probably in degrees
+SmallOffset = Annotated[float, msgspec.Meta(ge=-0.2, le=0.2)]  # m; more is probably in mm
+Stiffness = Annotated[float, msgspec.Meta(ge=5, le=10_000)]  # N m/rad
 
 
 class Base(Record, frozen=True):
@@ -93,6 +95,13 @@ class Arm(Record, frozen=True):
     fore: Link
     backlash: Annotated[float, msgspec.Meta(ge=0, le=0.05)] = 0.0
     free_speed: Positive = 1e9
+    stiffness: tuple[Stiffness, Stiffness, Stiffness] | None = None  # None is a rigid arm
+    stiffness_tolerance: Annotated[float, msgspec.Meta(ge=0, le=0.6)] = 0.3
+    spring_damping: Annotated[float, msgspec.Meta(ge=0, le=0.01)] = 0.0008
+    encoder_offsets: tuple[SmallAngle, SmallAngle, SmallAngle] = (0.0, 0.0, 0.0)
+    zero_tolerance: Annotated[float, msgspec.Meta(ge=0, le=0.05)] = 0.0
+    mount_offset: tuple[SmallOffset, SmallOffset] = (0.0, 0.0)
+    mount_tilt: tuple[SmallAngle, SmallAngle] = (0.0, 0.0)
 
     def __post_init__(self) -> None:
         for low, stow, high in zip(self.min_angle, self.stow, self.max_angle, strict=True):
@@ -100,8 +109,13 @@ class Arm(Record, frozen=True):
                 raise ValueError("each joint needs min_angle <= stow <= max_angle")
         if self.max_angle[2] >= 0:
             raise ValueError("the elbow's max_angle must be negative: the arm works elbow up")
-        if self.backlash and not min(self.rotor_inertia):
-            raise ValueError("a gear with backlash needs a rotor_inertia above zero")
+        if (self.backlash or self.stiffness) and not min(self.rotor_inertia):
+            raise ValueError("a joint with backlash or stiffness needs a rotor_inertia above zero")
+
+    @property
+    def mount(self) -> tuple[float, float, float]:
+        """Where the yaw and shoulder axes meet, m in the body frame."""
+        return (*self.mount_offset, self.mount_height)
 
 
 class Tool(Record, frozen=True):
@@ -136,23 +150,12 @@ class Sensors(Record, frozen=True):
     body_rate: Positive
     joint_rate: Positive
     joint_steps: Annotated[int, msgspec.Meta(gt=0, le=1 << 30)]
-
-
-class Servos(Record, frozen=True):
-    """How the real arm is wired. A joint's angle is direction x (servo angle - zero offset)."""
-
-    # Only the last two have defaults, because a wrong guess at any other would throw the arm about.
-    port: str
-    ids: tuple[ServoId, ServoId, ServoId]
-    zero_offsets: Reals
-    directions: tuple[Sign, Sign, Sign]
-    torque_constants: Positives  # N m/A
-    baud: Annotated[int, msgspec.Meta(ge=1_000_000, le=4_000_000)] = 1_000_000
-    driver: str = "dynamixel"  # or a user's own driver, as module:Class
-
-    def __post_init__(self) -> None:
-        if len(set(self.ids)) < len(self.ids):
-            raise ValueError("ids must differ")
+    marker_position: Positive = 0.0005
+    marker_attitude: Positive = 0.001
+    tip_marker: Positive = 0.0003
+    marker_delay: Annotated[float, msgspec.Meta(ge=-0.02, le=0.1)] = 0.0
+    accelerometer: Positive = 0.3
+    gyroscope: Positive = 0.01
 
 
 class Robot(Record, frozen=True, omit_defaults=True):
@@ -168,6 +171,8 @@ class Robot(Record, frozen=True, omit_defaults=True):
     autopilot: Autopilot
     sensors: Sensors
     servos: Servos | None = None
+    position_loop: PositionLoop | None = None
+    mocap: Mocap | None = None
 
     def __post_init__(self) -> None:
         smallest, middle, largest = sorted(self.base.inertia)
@@ -190,7 +195,12 @@ class Robot(Record, frozen=True, omit_defaults=True):
         return self.base.mass + arm.yaw_mass + arm.upper.mass + arm.fore.mass + self.tool.mass
 
 
-ROBOT_FORMAT = Format(Robot)
+def _to_format_2(robot: Document) -> Document:
+    """Format 2 only adds keys, and their defaults describe a robot of format 1."""
+    return robot
+
+
+ROBOT_FORMAT = Format(Robot, (_to_format_2,))
 
 
 @cache

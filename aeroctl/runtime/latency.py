@@ -13,7 +13,7 @@ from aeroctl.errors import Error
 from aeroctl.flight.protocols import Finding
 from aeroctl.flight.realtime import SystemClock
 from aeroctl.geometry import Array
-from aeroctl.messages import Observation
+from aeroctl.messages import Joints, Observation, Pose
 from aeroctl.policy import Policy, shipped_policy
 from aeroctl.robots.description import Robot
 from aeroctl.tracker import Beam, Tracker
@@ -82,22 +82,21 @@ def _fly(tracker: Tracker, ticks: int) -> list[Observation]:
     while ticks:
         now = len(readings) * robot.period
         poses.append(vehicle.pose)
-        pose = (random.normal(true, size) for true, size in zip(poses.pop(0), sizes, strict=True))
+        noisy = (random.normal(true, size) for true, size in zip(poses.pop(0), sizes, strict=True))
+        pose = Pose(now - _POSE_AGE * robot.period, *noisy)
         angles, rates = vehicle.joints
         angles, rates = (
             (angles / joint_step).round() * joint_step,
             random.normal(rates, sensors.joint_rate),
         )
-        readings.append(Observation(now, angles, rates, now - _POSE_AGE * robot.period, *pose))
+        readings.append(Observation.of(Joints(now, angles, rates), pose))
         command = tracker.step(readings[-1])
         if command.faults or (command.phase == "approach" and now > _LONGEST_APPROACH):
             raise Error(
                 f"robot {robot.name!r} cannot follow a gentle wave even in its own model "
                 f"({', '.join(command.faults)}); check its file"
             )
-        vehicle.advance(
-            command.torque, command.base_position, command.base_velocity, command.base_yaw
-        )
+        vehicle.advance(command.arm, command.base_position, command.base_velocity, command.base_yaw)
         ticks -= command.phase != "approach"
     return readings
 

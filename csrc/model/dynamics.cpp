@@ -75,19 +75,19 @@ Matrix<9, 9> inverse_of(const Blocks& m) {
 
 }  // namespace
 
-ArmAxes::ArmAxes(const Vec3& joints) {
+ArmAxes::ArmAxes(const Robot& robot, const Vec3& joints) {
   const double c = std::cos(joints[0]), s = std::sin(joints[0]);
   const auto raised = [&](double angle) {
     return Vec3(c * std::cos(angle), s * std::cos(angle), std::sin(angle));
   };
-  upper = raised(joints[1]);
-  fore = raised(joints[1] + joints[2]);
-  hinge = {s, -c, 0};
+  upper = robot.mount_rotation * raised(joints[1]);
+  fore = robot.mount_rotation * raised(joints[1] + joints[2]);
+  hinge = robot.mount_rotation * Vec3(s, -c, 0);
 }
 
 Dynamics::Dynamics(const Robot& robot, const Vec3& joints, const Vec3& body_rates,
                    const Vec3& joint_rates, double payload, double inertia_scale) {
-  const ArmAxes arm(joints);
+  const ArmAxes arm(robot, joints);
   Blocks blocks;
   blocks.mass = robot.base_mass;
   blocks.rr = (inertia_scale * robot.base_inertia).asDiagonal();
@@ -118,7 +118,7 @@ Dynamics::Dynamics(const Robot& robot, const Vec3& joints, const Vec3& body_rate
     blocks.add_inertia(rod_inertia(link, direction), axes, spin, spin_bias);
     joint = along(link.length);
   };
-  cross_joint(0, Vec3::UnitZ());
+  cross_joint(0, robot.mount_rotation.col(2));
   blocks.add_mass(robot.yaw_mass, joint);
   blocks.add_inertia(robot.yaw_inertia * Mat3::Identity(), axes, spin, spin_bias);
   cross_joint(1, arm.hinge);

@@ -11,7 +11,7 @@ namespace aeroctl {
 
 // The directions of the two links, and the axis that the shoulder and the elbow share.
 struct ArmAxes {
-  explicit ArmAxes(const Vec3& joints);
+  ArmAxes(const Robot& robot, const Vec3& joints);
   // From the fore link's end to the tip.
   Vec3 tool(const Robot& robot) const {
     const Vec3& offset = robot.tool_offset;

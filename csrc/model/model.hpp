@@ -32,7 +32,7 @@ struct State {
 
 // The tip in the world frame.
 inline Vec3 tip_of(const Robot& robot, const State& state) {
-  return state.position + state.attitude * tip_of(robot, ArmAxes(state.joints));
+  return state.position + state.attitude * tip_of(robot, ArmAxes(robot, state.joints));
 }
 
 // The force and the moment on the base from the rotors and the disturbances, in the body frame.

@@ -1,6 +1,7 @@
 // The parts of the robot file that the tick uses. aeroctl/robots/reference.toml explains them.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "geometry.hpp"
@@ -9,6 +10,12 @@ namespace aeroctl {
 
 struct Link {
   double length, mass, centre, inertia_along, inertia_across;
+};
+
+// One spring between each servo and its link.
+struct Springs {
+  Vec3 stiffness;
+  double tolerance, damping;
 };
 
 struct Robot {
@@ -21,9 +28,14 @@ struct Robot {
   double rotor_radius, rotor_lag;
 
   Vec3 mount;
+  Mat3 mount_rotation = Mat3::Identity();  // from the mount's frame to the body's
   double yaw_mass, yaw_inertia, link_radius, torque_lag, max_chatter;
   Link upper, fore;
   Vec3 min_angle, max_angle, stow, max_torque, rotor_inertia, viscous_friction, coulomb_friction;
+
+  Vec3 encoder_offsets = Vec3::Zero();
+  double zero_tolerance = 0;
+  std::optional<Springs> springs;  // a rigid arm has none
 
   Vec3 tool_offset;  // from the fore link's end: along it, to its left and above it
   double tool_mass, tool_lead;
@@ -33,6 +45,8 @@ struct Robot {
 
   double position_noise, attitude_noise, velocity_noise, body_rate_noise, joint_rate_noise;
   double joint_step;  // rad: the resolution of an encoder
+  double marker_position_noise, marker_attitude_noise, tip_marker_noise, marker_delay;
+  double accelerometer_noise, gyroscope_noise;
 
   double mass() const { return base_mass + yaw_mass + upper.mass + fore.mass + tool_mass; }
   // From the elbow to the tip, in the arm's plane.

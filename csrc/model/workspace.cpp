@@ -29,7 +29,7 @@ double part_gap(const Robot& robot, const Vec3& start, const Vec3& end) {
 }  // namespace
 
 Vec3 joints_for(const Robot& robot, const Vec3& tip) {
-  const Vec3 offset = tip - robot.mount;
+  const Vec3 offset = robot.mount_rotation.transpose() * (tip - robot.mount);
   const Vec3& tool = robot.tool_offset;
   const double upper = robot.upper.length, fore = robot.forearm(), aside = square(tool.y());
   const double cosine =
@@ -43,7 +43,7 @@ Vec3 joints_for(const Robot& robot, const Vec3& tip) {
 }
 
 double rotor_gap(const Robot& robot, const Vec3& joints) {
-  const ArmAxes axes(joints);
+  const ArmAxes axes(robot, joints);
   const Vec3 tip = tip_of(robot, axes), wrist = tip - axes.tool(robot);
   double gap = part_gap(robot, wrist - robot.fore.length * axes.fore, wrist);
   if (!robot.tool_offset.isZero(0)) gap = std::min(gap, part_gap(robot, wrist, tip));

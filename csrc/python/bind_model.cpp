@@ -31,8 +31,8 @@ void bind_model(py::module_& module) {
       .def(py::init(&robot_from))
       .def("joints_for", &joints_for)
       .def("joints_at_yaw", &joints_at_yaw)
-      .def("tip",
-           [](const Robot& robot, const Vec3& joints) { return tip_of(robot, ArmAxes(joints)); })
+      .def("tip", [](const Robot& robot,
+                     const Vec3& joints) { return tip_of(robot, ArmAxes(robot, joints)); })
       .def_property_readonly("reach", &Robot::reach)
       .def("rotor_gap", &rotor_gap)
       .def("rotor_extent", &rotor_extent)
@@ -58,15 +58,13 @@ void bind_model(py::module_& module) {
       .def(py::init([](const py::handle& robot, const Vec3& torque, double payload) {
         return std::make_unique<JointDrive>(robot_from(robot), torque, payload);
       }))
-      .def("step",
-           [](JointDrive& drive, const Vec3& angles, const Vec3& rates,
-              const std::array<Vec3, 3>& target, const Vec3& extra_torque, double dt,
-              bool stowing) -> Vec3 {
-             return drive
-                 .step({angles, rates}, {target[0], target[1], target[2]}, extra_torque, dt,
-                       stowing)
-                 .goal;
-           });
+      .def("step", [](JointDrive& drive, const Vec3& angles, const Vec3& rates,
+                      const std::array<Vec3, 3>& target, const Vec3& extra_torque, double dt,
+                      bool stowing) {
+        const ArmCommand command = drive.step({angles, rates}, {target[0], target[1], target[2]},
+                                              extra_torque, dt, stowing);
+        return std::pair(command.torque, command.angles);
+      });
 
   py::class_<TauTrajectory>(module, "TauTrajectory")
       .def(py::init([](const Vec3& from, const Vec3& to, double duration) {

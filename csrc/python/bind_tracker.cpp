@@ -53,10 +53,11 @@ Doubles array_of(const Vec3& vector) {
 }
 
 py::tuple fields_of(const Command& command) {
-  return py::make_tuple(array_of(command.arm.goal), array_of(command.base.position),
+  return py::make_tuple(array_of(command.arm.torque), array_of(command.base.position),
                         array_of(command.base.velocity), command.base.yaw, command.tool,
                         static_cast<int>(command.phase), command.faults,
-                        py::make_tuple(command.beam.width, command.beam.depth), command.stowed);
+                        py::make_tuple(command.beam.width, command.beam.depth), command.stowed,
+                        command.arm.angles);
 }
 
 Deadline deadline_in(double seconds) {
@@ -147,9 +148,10 @@ void bind_tracker(py::module_& module) {
         return std::make_unique<ModelPlant>(robot_from(robot), tuning_from(tuning), position,
                                             joints);
       }))
-      .def("advance",
-           [](ModelPlant& vehicle, const Vec3& torque, const Vec3& position, const Vec3& velocity,
-              double yaw) { vehicle.advance({torque}, {position, velocity, yaw}); })
+      .def(
+          "advance",
+          [](ModelPlant& vehicle, const py::handle& arm, const Vec3& position, const Vec3& velocity,
+             double yaw) { vehicle.advance(arm_command_from(arm), {position, velocity, yaw}); })
       .def_property_readonly("pose", [](const ModelPlant& v) { return pose_of(v.state()); })
       .def_property_readonly("joints", [](const ModelPlant& v) {
         return py::make_tuple(array_of(v.state().joints), array_of(v.state().joint_rates));

@@ -26,7 +26,15 @@ inline Robot robot_from(const py::handle& source) {
   }
   robot.rotor_radius = field(rotors, "radius");
   robot.rotor_lag = field(rotors, "lag");
-  robot.mount = {0, 0, field(arm, "mount_height")};
+  robot.mount = field<Vec3>(arm, "mount");
+  const auto [roll, pitch] = field<std::pair<double, double>>(arm, "mount_tilt");
+  robot.mount_rotation =
+      Eigen::AngleAxisd(roll, Vec3::UnitX()) * Eigen::AngleAxisd(pitch, Vec3::UnitY());
+  robot.encoder_offsets = field<Vec3>(arm, "encoder_offsets");
+  robot.zero_tolerance = field(arm, "zero_tolerance");
+  if (const auto stiffness = field<std::optional<Vec3>>(arm, "stiffness")) {
+    robot.springs = {*stiffness, field(arm, "stiffness_tolerance"), field(arm, "spring_damping")};
+  }
   robot.yaw_mass = field(arm, "yaw_mass");
   robot.yaw_inertia = field(arm, "yaw_inertia");
   robot.link_radius = field(arm, "link_radius");
@@ -56,7 +64,17 @@ inline Robot robot_from(const py::handle& source) {
   robot.body_rate_noise = field(sensors, "body_rate");
   robot.joint_rate_noise = field(sensors, "joint_rate");
   robot.joint_step = 2 * kPi / field(sensors, "joint_steps");
+  robot.marker_position_noise = field(sensors, "marker_position");
+  robot.marker_attitude_noise = field(sensors, "marker_attitude");
+  robot.tip_marker_noise = field(sensors, "tip_marker");
+  robot.marker_delay = field(sensors, "marker_delay");
+  robot.accelerometer_noise = field(sensors, "accelerometer");
+  robot.gyroscope_noise = field(sensors, "gyroscope");
   return robot;
+}
+
+inline ArmCommand arm_command_from(const py::handle& command) {
+  return {field<Vec3>(command, "torque"), field<std::optional<Vec3>>(command, "angles")};
 }
 
 inline Tuning tuning_from(const py::handle& source) {

@@ -60,7 +60,7 @@ void SimpleArm::advance(State& state, const Vec3& action) const {
 Vec3 SimpleArm::tip(const State& state) const {
   const size_t tick = std::min(static_cast<size_t>(state[kTick]), base_.size() - 1);
   return base_[tick] + Eigen::AngleAxisd(state[kPitch], Vec3::UnitY()) *
-                           tip_of(robot_, ArmAxes(state.segment<3>(kJoints)));
+                           tip_of(robot_, ArmAxes(robot_, state.segment<3>(kJoints)));
 }
 
 Vec3 SimpleArm::path_error(const Vec3& point) const {

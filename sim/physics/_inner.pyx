@@ -18,7 +18,7 @@ cdef class InnerLoop:
     """Advances a MuJoCo model of the robot by control periods or by physics steps."""
 
     cdef object model, data, step
-    cdef double[::1] qpos, qvel, applied
+    cdef double[::1] qpos, qvel, applied, tip
     cdef Autopilot autopilot
     cdef Rotors rotors
     cdef Wind wind
@@ -36,6 +36,7 @@ cdef class InnerLoop:
         """
         self.model, self.data, self.step = model, data, mujoco.mj_step
         self.qpos, self.qvel, self.applied = data.qpos, data.qvel, data.qfrc_applied
+        self.tip = data.site_xpos[0]
         self.dt = model.opt.timestep
         self.substeps = round(robot.period / self.dt)
         mass = float(model.body_mass.sum())
@@ -45,6 +46,7 @@ cdef class InnerLoop:
         self.wind = Wind(disturbances, self.dt, wind_random)
         self.sensors = Sensors(robot, disturbances, self.dt, sensor_random)
         self.sensors.record(&self.qpos[0], &self.qvel[0])
+        self.record_tip()
         self.next_demand = np.asarray(torque) / disturbances.servo_gain
         self.torque = self.next_demand
         self.servo_gain, self.max_torque = disturbances.servo_gain, robot.arm.max_torque
@@ -129,6 +131,7 @@ cdef class InnerLoop:
                 self.applied[self.first_motor + i] = self.servo_gain[i] * limited
             self.step(self.model, self.data)
             self.steps += 1
+            self.record_tip()  # MuJoCo has placed it for the start of the step
             self.sensors.record(qpos, qvel)
 
     def set_external_force(self, force):
@@ -145,3 +148,40 @@ cdef class InnerLoop:
         The pose is sampled again if a new one is due or if `fresh` is set.
         """
         return self.sensors.read(self.steps * self.dt, fresh)
+
+    cpdef record_tip(self):
+        """Notes the tip for the newest recorded moment. MuJoCo's kinematics must be of that moment."""
+        self.sensors.record_tip(&self.tip[0])
+
+    def true_tip(self, double age):
+        """Returns the tip `age` s ago, in m in the world frame."""
+        return np.asarray(self.sensors.past_values(TIP, 3, age))
+
+    def true_pose(self, double age, double[::1] turn):
+        """Returns the base's position and attitude `age` s ago, turned by a small rotation vector."""
+        cdef double[::1] pose = self.sensors.past_values(POSITION, JOINTS, age)
+        rotate_slightly(&pose[ATTITUDE], &turn[0])
+        values = np.asarray(pose)
+        return values[:ATTITUDE], values[ATTITUDE:]
+
+    def true_inertial(self, double age, double span):
+        """Returns the specific force and the body rates `age` s ago, as six body-frame numbers.
+
+        The force is the mean over the `span` s before then.
+        """
+        cdef double[::1] attitude = self.sensors.past_values(ATTITUDE, 4, age + span / 2)
+        cdef double[::1] values = self.sensors.past_values(VELOCITY, 6, age)
+        cdef double[3] force
+        cdef double[9] rotation
+        cdef int i
+        for i in range(3):
+            force[i] = (values[i] - self.sensors.past_value(VELOCITY + i, age + span)) / span
+        force[2] += GRAVITY
+        rotation_of(&attitude[0], rotation)
+        for i in range(3):
+            values[i] = column_dot(rotation, i, force)
+        return np.asarray(values)
+
+    def thrusts(self):
+        """Returns each rotor's thrust, in N."""
+        return np.array(self.rotors.thrusts)

@@ -25,6 +25,8 @@ _WORLD = 'contype="2" conaffinity="0"'
 _FOOT_RADIUS = 0.01  # m
 _MIN_TOOL_LENGTH = 1e-3  # m; a shorter tool gets no collision shape
 _MOTOR_MASS = 1e-9  # kg, since MuJoCo refuses a moving body that has none
+_SHAFT_INERTIA = 0.25  # of the rotor's, for a shaft that backlash parts from its motor
+_MAX_SPRING_PHASE = 0.7  # rad that the lightest part may ring through in one physics step
 
 
 def _numbers(*values: float) -> str:
@@ -42,25 +44,45 @@ def _drive(robot: Robot, index: int) -> str:
 def _joint(robot: Robot, index: int, axis: str) -> str:
     arm = robot.arm
     limits = _numbers(arm.min_angle[index], arm.max_angle[index])
-    drive = "" if arm.backlash else _drive(robot, index)
+    drive = "" if arm.backlash or arm.stiffness else _drive(robot, index)
     return f'<joint name="joint {index}" axis="{axis}" range="{limits}" {drive}/>'
 
 
-def _backlash(robot: Robot) -> str:
-    """Models backlash: each motor gets a coordinate after the joints', tied loosely to its own."""
-    if not robot.arm.backlash:
-        return ""
-    slack = _numbers(-robot.arm.backlash / 2, robot.arm.backlash / 2)
-    motors = "".join(
-        f'<body><joint name="motor {n}" {_drive(robot, n)}/>{_point_mass(_MOTOR_MASS)}</body>'
-        for n in range(3)
-    )
-    tendons = "".join(
-        f'<fixed range="{slack}" solreflimit="0.005 1"><joint joint="motor {n}" coef="1"/>'
-        f'<joint joint="joint {n}" coef="-1"/></fixed>'
-        for n in range(3)
-    )
-    return f"<worldbody>{motors}</worldbody><tendon>{tendons}</tendon>"
+def _transmission(robot: Robot) -> str:
+    """The coordinates between each link and its motor, three at a time after the joints'.
+
+    A spring leads from the link to the servo's shaft, where the encoder is, and backlash leads from
+    there to the motor. So the last three coordinates are always the motors'.
+    """
+    arm, bodies, tendons = robot.arm, [], []
+
+    def couple(name: str, outer: str, index: int, joint: str, tendon: str) -> None:
+        bodies.append(
+            f'<body><joint name="{name} {index}" {joint}/>{_point_mass(_MOTOR_MASS)}</body>'
+        )
+        tendons.append(
+            f'<fixed {tendon}><joint joint="{name} {index}" coef="1"/>'
+            f'<joint joint="{outer} {index}" coef="-1"/></fixed>'
+        )
+
+    for index, stiffness in enumerate(arm.stiffness or ()):
+        light = f'armature="{_SHAFT_INERTIA * arm.rotor_inertia[index]}"'
+        spring = f'stiffness="{stiffness}" damping="{arm.spring_damping * stiffness}"'
+        couple("shaft", "joint", index, light if arm.backlash else _drive(robot, index), spring)
+    slack = f'range="{_numbers(-arm.backlash / 2, arm.backlash / 2)}" solreflimit="0.005 1"'
+    for index in range(3 if arm.backlash else 0):
+        couple("motor", "shaft" if arm.stiffness else "joint", index, _drive(robot, index), slack)
+    return f"<worldbody>{''.join(bodies)}</worldbody><tendon>{''.join(tendons)}</tendon>"
+
+
+def _physics_step(robot: Robot) -> float:
+    """The longest step in s that divides the control period and resolves the springs."""
+    arm, longest = robot.arm, PHYSICS_STEP
+    if arm.stiffness:
+        shaft = min(arm.rotor_inertia) * (_SHAFT_INERTIA if arm.backlash else 1)
+        lightest = min(shaft, arm.fore.inertia_across)
+        longest = min(longest, _MAX_SPRING_PHASE * np.sqrt(lightest / max(arm.stiffness)))
+    return float(robot.period / np.ceil(robot.period / longest - 1e-9))
 
 
 def _point_mass(mass: float) -> str:
@@ -116,11 +138,10 @@ def build_model(
             f'fromto="{arm.fore.length} 0 0 {tip}" {_LINK}/>'
         )
     yaw_inertia = _numbers(*[arm.yaw_inertia] * 3)
-    step = robot.period / np.ceil(robot.period / PHYSICS_STEP - 1e-9)
     return mujoco.MjModel.from_xml_string(f"""
 <mujoco>
   <compiler angle="radian" inertiafromgeom="false" fusestatic="true"/>
-  <option timestep="{float(step)}" gravity="0 0 -9.81">
+  <option timestep="{_physics_step(robot)}" gravity="0 0 -9.81">
     <flag island="disable"/>
   </option>
   <size memory="256K"/>
@@ -130,7 +151,7 @@ def build_model(
       <freejoint/>
       <inertial pos="0 0 0" mass="{base.mass}" diaginertia="{_numbers(*base.inertia)}"/>
       {rotors}
-      <body pos="0 0 {arm.mount_height}">
+      <body pos="{_numbers(*arm.mount)}" euler="{_numbers(*arm.mount_tilt, 0)}">
         {_joint(robot, 0, "0 0 1")}
         <inertial pos="0 0 0" mass="{arm.yaw_mass}" diaginertia="{yaw_inertia}"/>
         <body>
@@ -146,5 +167,5 @@ def build_model(
       </body>
     </body>
   </worldbody>
-  {_backlash(robot)}
+  {_transmission(robot)}
 </mujoco>""")

@@ -1,17 +1,20 @@
 """The simulated vehicle. It takes commands, and gives both observations and the true state."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 
 from aeroctl.geometry import Array
+from aeroctl.measurements import Measurement
 from aeroctl.messages import Command, Observation
 from aeroctl.robots.description import Robot
 from aeroctl.routing.surface import Surface
 from aeroctl.sim.conditions import Disturbances
 from aeroctl.sim.physics._inner import InnerLoop
+from aeroctl.sim.physics.imu import InertialUnit
+from aeroctl.sim.physics.markers import Markers
 from aeroctl.sim.physics.mjcf import FOOT, GROUND, build_model
 
 # Places in MuJoCo's arrays. The base's free joint comes first, and then the arm's three joints.
@@ -53,14 +56,26 @@ class Plant:
         self.data = mujoco.MjData(self.model)
         attitude = [np.cos(start.yaw / 2), 0, 0, np.sin(start.yaw / 2)]
         self.data.qpos[: _JOINT_ANGLES.stop] = [*start.position, *attitude, *start.joints]
-        self.data.qpos[-3:] = start.joints  # with backlash, these are the motors
+        transmission = self.data.qpos[_JOINT_ANGLES.stop :].reshape(-1, 3)
+        transmission[:] = start.joints
         mujoco.mj_forward(self.model, self.data)
         flying = ground is None
         torque = flying * self.data.qfrc_bias[_JOINT_DOFS]
         thrust = flying * self.data.qfrc_bias[_VERTICAL_DOF]
+        if true_robot.arm.stiffness:
+            transmission += torque / true_robot.arm.stiffness
         self.loop = InnerLoop(
             self.model, self.data, true_robot, disturbances, torque, thrust, random
         )
+        marker_random, imu_random = random.spawn(2)
+        self.markers = Markers(self.loop, true_robot, disturbances, marker_random)
+        self.imu = InertialUnit(self.loop, true_robot, disturbances, imu_random)
+        sources: dict[str, Callable[[], Measurement]] = {
+            "base": self.markers.base,
+            "tip": self.markers.tip,
+            "imu": self.imu.read,
+        }
+        self._sources = [sources[name] for name in disturbances.sensors]
         self._geom_names = [self.model.geom(index).name for index in range(self.model.ngeom)]
         self.touching_ground = False
         self._tip: Array = self.data.site_xpos[0]
@@ -91,7 +106,8 @@ class Plant:
 
     def observe(self) -> Observation:
         """Reads the sensors, with their delays and noise."""
-        return Observation(self.loop.time, *self.loop.read())
+        measurements = [source() for source in self._sources]
+        return Observation(self.loop.time, *self.loop.read(), measurements)
 
     def advance(self, command: Command) -> None:
         """Flies one control period."""
@@ -115,3 +131,4 @@ class Plant:
                 elif self.strike is None:
                     self.strike = f"{first} and {second} touched"
         mujoco.mj_kinematics(self.model, self.data)
+        self.loop.record_tip()

@@ -1,4 +1,4 @@
-# The columns of the recorded true state: MuJoCo's qpos, then its qvel.
+# The columns of the recorded true state: the base and the encoders, their rates, and the tip.
 cdef enum:
     POSITION = 0
     ATTITUDE = 3
@@ -6,7 +6,8 @@ cdef enum:
     VELOCITY = 10
     BODY_RATES = 13
     JOINT_RATES = 16
-    COLUMNS = 19
+    TIP = 19
+    COLUMNS = 22
     HISTORY_STEPS = 256  # physics steps that are kept, which limits how long a delay can be
 
 
@@ -16,7 +17,8 @@ cdef class Sensors:
     cdef double[HISTORY_STEPS][COLUMNS] history
     cdef long recorded
     cdef double[COLUMNS] pose
-    cdef double[3] position_noise, attitude_noise, velocity_bias, filtered_rates
+    cdef double[3] position_noise, attitude_noise, velocity_bias, filtered_rates, encoder_offsets
+    cdef int encoders  # the place of their first angle in qpos
     cdef double position_sigma, attitude_sigma, velocity_sigma, rate_sigma, joint_rate_sigma
     cdef double joint_step, dt, delay, stamp_error, rate_delay, joint_rate_delay, joint_rate_blend
     cdef double pose_period, noise_decay, pose_time
@@ -29,6 +31,8 @@ cdef class Sensors:
         self.velocity_sigma, self.rate_sigma = sensors.velocity, sensors.body_rate
         self.joint_rate_sigma, self.joint_step = sensors.joint_rate, 2 * M_PI / sensors.joint_steps
         self.dt = dt
+        self.encoder_offsets = robot.arm.encoder_offsets
+        self.encoders = JOINTS + 3 * bool(robot.arm.stiffness)
         self.delay = disturbances.pose_delay
         self.stamp_error = disturbances.stamp_error
         self.rate_delay = disturbances.body_rate_delay
@@ -45,14 +49,29 @@ cdef class Sensors:
     cdef void record(self, const double* qpos, const double* qvel) noexcept:
         cdef double* row = self.history[self.recorded % HISTORY_STEPS]
         cdef int i
-        for i in range(VELOCITY):
+        for i in range(JOINTS):
             row[i] = qpos[i]
         for i in range(JOINT_RATES - VELOCITY):
             row[VELOCITY + i] = qvel[i]
         for i in range(3):
-            self.filtered_rates[i] += self.joint_rate_blend * (qvel[6 + i] - self.filtered_rates[i])
+            row[JOINTS + i] = qpos[self.encoders + i] + self.encoder_offsets[i]
+            self.filtered_rates[i] += self.joint_rate_blend * (
+                qvel[self.encoders - 1 + i] - self.filtered_rates[i])
             row[JOINT_RATES + i] = self.filtered_rates[i]
         self.recorded += 1
+
+    cdef void record_tip(self, const double* tip) noexcept:
+        """Adds the tip to the newest record."""
+        cdef int i
+        for i in range(3):
+            self.history[(self.recorded - 1) % HISTORY_STEPS][TIP + i] = tip[i]
+
+    cdef double[::1] past_values(self, int first, int count, double age):
+        cdef double[::1] values = np.empty(count)
+        cdef int i
+        for i in range(count):
+            values[i] = self.past_value(first + i, age)
+        return values
 
     cdef double past_value(self, int column, double age) noexcept:
         """Returns a column's true value `age` s ago. Before the start, the robot was at rest."""
@@ -86,9 +105,9 @@ cdef class Sensors:
             self.pose_index = due
             self.pose_time = (time if fresh else due * self.pose_period) - self.delay
             self.sample_pose(time - self.pose_time + self.stamp_error)
-        values = np.empty(COLUMNS)
+        values = np.empty(TIP)
         cdef double[::1] out = values
-        for i in range(COLUMNS):
+        for i in range(TIP):
             out[i] = self.pose[i]
         for i in range(3):
             out[JOINTS + i] = self.joint_step * rint(

@@ -14,7 +14,7 @@ from aeroctl.firmware_bridge.servos import dynamixel
 from aeroctl.firmware_bridge.servos.drivers import open_arm
 from aeroctl.flight.realtime import SystemClock
 from aeroctl.messages import ArmCommand
-from aeroctl.robots.description import Servos
+from aeroctl.robots.servos import Servos
 
 HEADER = b"\xff\xff\xfd\x00"
 PATIENCE = 60  # s, only against a hang

@@ -19,7 +19,7 @@ from aeroctl.firmware_bridge.link import mavlink
 from aeroctl.flight.preflight import yaw_finding
 from aeroctl.flight.protocols import Finding
 from aeroctl.messages import Joints
-from aeroctl.robots.description import Servos
+from aeroctl.robots.servos import Servos
 from aeroctl.routing.route import plan_route
 from aeroctl.runtime.checks import check_bench, check_vehicle
 from aeroctl.runtime.wiring import guide_wiring_test, has_real_servos, wiring_finding

@@ -31,7 +31,7 @@ def test_init_writes_a_commented_copy_and_replaces_nothing(tmp_path, like):
         ("lead_time = 0.0", "torque_lag = 0.1", r"belongs under \[arm\]"),
         ("lead_time = 0.0", "zzz = 0", "the keys there are standoff, offset"),
         ("mass = 2.2", "mass = 2,2", "'mass = 2,2.*decimal points"),
-        ("offset = [0.0,", "offset = [50,", "in metres"),
+        ("\noffset = [0.0,", "\noffset = [50,", "in metres"),
     ],
 )
 def test_a_slip_in_a_robot_file_is_explained(tmp_path, old, new, message):
@@ -61,7 +61,7 @@ def test_a_robot_file_needs_none_of_the_tools_newer_keys(tmp_path):
         ("mass = 2.2", "mass = nan", r"base\.mass"),
         ("mass = 2.2", "mass = 22", "must lift"),
         ("mass = 2.2", "mass = 2,2", "line"),
-        ("format_version = 1", "format_version = 2", "reads up to format 1; upgrade aeroctl"),
+        ("format_version = 2", "format_version = 3", "reads up to format 2; upgrade aeroctl"),
         ("stow = [0.0, 2.6", "stow = [0.0, 3.6", "stow"),
     ],
 )

@@ -26,7 +26,7 @@ from aeroctl.flight.script import Script
 from aeroctl.flight_log.memory import MemoryLog
 from aeroctl.flight_log.reader import FlightLog
 from aeroctl.flight_log.records import Event, Tick
-from aeroctl.robots.description import Servos
+from aeroctl.robots.servos import Servos
 from aeroctl.runtime import checks
 from aeroctl.runtime.flying import run_bench
 

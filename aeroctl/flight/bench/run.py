@@ -70,7 +70,7 @@ class BenchRun(Script):
                 raise Fault("not_following", f"{found}; {_REMEDY}")
             self.log.add(Reading.of(Observation.of(joints, self.fresh_pose() or _UNKNOWN_POSE)))
             self.arm_command = ArmCommand(
-                drive.step(joints.angles, joints.rates, target, shake, period, False)
+                *drive.step(joints.angles, joints.rates, target, shake, period, False)
             )
             try:
                 yield from self.next_tick()

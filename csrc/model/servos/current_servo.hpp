@@ -13,8 +13,8 @@ class CurrentServo final : public Servo {
   Response respond(const ArmCommand& command, const Vec3& torque, const Vec3&, const Vec3&,
                    double dt) const override {
     const FirstOrderLag::Decay decay = lag_.over(dt);
-    const Vec3 gap = torque - command.goal;
-    return {command.goal + decay.mean * gap, command.goal + decay.at_end * gap};
+    const Vec3 gap = torque - command.torque;
+    return {command.torque + decay.mean * gap, command.torque + decay.at_end * gap};
   }
 
   ArmCommand command_for(const Vec3& torque, const Vec3&, const Vec3&) const override {
