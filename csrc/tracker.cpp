@@ -209,10 +209,14 @@ const Command& Tracker::act(const Vec3& residual) {
 
 void Tracker::set_torque(const Vec3& torque) {
   torque_ = torque;
-  const JointReading* reading = joint_reading();
-  command_.arm = engaged_ ? model_.command_for(torque, root_.state)
-                          : model_.servo().command_for(torque, known_joints_,
-                                                       reading ? reading->rates : Vec3::Zero());
+  if (engaged_) {
+    command_.arm = model_.command_for(torque, root_.state);
+  } else if (arm_seen_) {
+    command_.arm = joint_law_.command_for(model_.servo(), torque);
+  } else {
+    // A goal at the guessed working pose would throw out an arm that is stowed.
+    command_.arm = model_.servo().command_for(torque, robot().stow, Vec3::Zero());
+  }
 }
 
 void Tracker::hold_arm() { set_torque(joint_law_.torque(nullptr, {known_joints_}, 0, 0, false)); }

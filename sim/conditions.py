@@ -74,6 +74,7 @@ class Disturbances:
                 torque_lag=arm.torque_lag * self.torque_lag_scale,
                 viscous_friction=_scaled(arm.viscous_friction, self.friction_scale),
                 coulomb_friction=_scaled(arm.coulomb_friction, self.friction_scale),
+                load_friction=_scaled(arm.load_friction, self.friction_scale),
             ),
             autopilot=amend(
                 autopilot,

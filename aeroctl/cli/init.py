@@ -17,8 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument(
         "--like", choices=ROBOT_FILES, default="reference",
-        help="the robot to start from: reference (default) is a 2.6 kg quadrotor, and heavy is a "
-        "6 kg hexacopter with XM430 servos",
+        help="the robot to start from: reference (default) is a 2.6 kg quadrotor, flexible is that "
+        "with springy links, hobby is that with STS3215 position servos, and heavy is a 6 kg "
+        "hexacopter with XM430 servos",
     )  # fmt: skip
 
 

@@ -95,6 +95,7 @@ class Arm(Record, frozen=True):
     fore: Link
     backlash: Annotated[float, msgspec.Meta(ge=0, le=0.05)] = 0.0
     free_speed: Positive = 1e9
+    load_friction: NonNegatives = (0.0, 0.0, 0.0)
     stiffness: tuple[Stiffness, Stiffness, Stiffness] | None = None  # None is a rigid arm
     stiffness_tolerance: Annotated[float, msgspec.Meta(ge=0, le=0.6)] = 0.3
     spring_damping: Annotated[float, msgspec.Meta(ge=0, le=0.01)] = 0.0008
@@ -111,6 +112,10 @@ class Arm(Record, frozen=True):
             raise ValueError("the elbow's max_angle must be negative: the arm works elbow up")
         if (self.backlash or self.stiffness) and not min(self.rotor_inertia):
             raise ValueError("a joint with backlash or stiffness needs a rotor_inertia above zero")
+        if max(self.load_friction) >= 1:
+            raise ValueError("load_friction is a share, and must be below 1")
+        if any(self.load_friction) and not min(self.coulomb_friction):
+            raise ValueError("an arm with load_friction needs a coulomb_friction above zero")
 
     @property
     def mount(self) -> tuple[float, float, float]:
@@ -187,6 +192,8 @@ class Robot(Record, frozen=True, omit_defaults=True):
             raise ValueError(
                 "tool.offset must be under three quarters of arm.fore.length, in metres"
             )
+        if self.position_loop and self.position_loop.delay > self.period:
+            raise ValueError("position_loop.delay must be at most one period, in seconds")
 
     @property
     def mass(self) -> float:

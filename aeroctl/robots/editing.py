@@ -28,7 +28,9 @@ def write_robot_file(path: Path, like: str) -> None:
     text = _OPENING.format(like=like) + template.partition("\n")[2]
     values = tomlkit.parse(ROBOT_FILES[like].read_text()).unwrap()
     # The template has its optional keys commented out. Those that this robot sets are restored.
-    for key in (*values["arm"], *values["tool"]):
+    if "position_loop" in values:
+        text = text.replace("\n# [position_loop]", "\n[position_loop]")
+    for key in (*values["arm"], *values["tool"], *values.get("position_loop", ())):
         text = text.replace(f"\n# {key} = ", f"\n{key} = ")
     _write(path, text, values | {"name": path.stem})
 

@@ -23,7 +23,7 @@ class JointDrive {
                   double dt, bool stowing) {
     const Vec3 wanted = law_.torque(&reading, target, payload_, dt, stowing) + extra_torque;
     torque_ = limit_torque(robot_, wanted, torque_);
-    return servo_->command_for(torque_, reading.angles, reading.rates);
+    return law_.command_for(*servo_, torque_);
   }
 
  private:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "messages.hpp"
+#include "model/servos/servo.hpp"
 #include "model/workspace.hpp"
 
 namespace aeroctl {
@@ -17,11 +18,14 @@ class JointLaw {
   // the stop on which it stows.
   Vec3 torque(const JointReading* reading, const Motion& target, double payload, double dt,
               bool stowing) {
+    path_ = target;
     Vec3 angles = target.position, rates = target.velocity, stow_push = Vec3::Zero();
     for (int joint = 0; joint < 3; ++joint) {
       if (reading && plausible(robot_, *reading, joint)) {
         angles[joint] = reading->angles[joint];
         rates[joint] = reading->rates[joint];
+        path_.position[joint] =
+            std::clamp(target.position[joint], angles[joint] - kMaxLead, angles[joint] + kMaxLead);
       } else if (stowing) {
         const double stow = robot_.stow[joint];
         const int side = (stow >= robot_.max_angle[joint]) - (stow <= robot_.min_angle[joint]);
@@ -44,6 +48,12 @@ class JointLaw {
            robot_.viscous_friction.cwiseProduct(target.velocity);
   }
 
+  // The command for `torque` on the way to the last target. A position servo's goal is set off from
+  // the target, not from the reading, so its own loop follows the path even with no reading.
+  ArmCommand command_for(const Servo& servo, const Vec3& torque) const {
+    return servo.command_for(torque, path_.position, path_.velocity);
+  }
+
  private:
   // The law is soft and well damped. A stiff, outstretched arm adds so much inertia that the
   // autopilot's attitude loop oscillates, while a yielding arm damps that oscillation.
@@ -51,11 +61,13 @@ class JointLaw {
   static constexpr double kDamping = 24;          // 1/s
   static constexpr double kIntegralRate = 1;      // 1/s
   static constexpr double kMaxError = 0.5;        // rad, past which the torque grows no more
+  static constexpr double kMaxLead = 0.03;        // rad by which a goal may lead a joint that lags
   static constexpr double kMaxIntegral = 0.1;     // share of the torque limit
   static constexpr double kStowPush = 0.11;       // share of the torque limit
   static constexpr double kFrictionWidth = 0.05;  // rad/s over which friction changes sign
 
   const Robot& robot_;
+  Motion path_;
   Vec3 integral_ = Vec3::Zero();
 };
 

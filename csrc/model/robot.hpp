@@ -18,6 +18,12 @@ struct Springs {
   double tolerance, damping;
 };
 
+// The loop inside a servo that takes goal angles.
+struct PositionLoop {
+  Vec3 gain, damping;
+  double delay, dead_zone;
+};
+
 struct Robot {
   double period;
 
@@ -36,6 +42,9 @@ struct Robot {
   Vec3 encoder_offsets = Vec3::Zero();
   double zero_tolerance = 0;
   std::optional<Springs> springs;  // a rigid arm has none
+
+  Vec3 load_friction = Vec3::Zero();
+  std::optional<PositionLoop> position_loop;  // current-controlled servos have none
 
   Vec3 tool_offset;  // from the fore link's end: along it, to its left and above it
   double tool_mass, tool_lead;

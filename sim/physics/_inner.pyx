@@ -1,7 +1,7 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """The simulator's inner loop: autopilot, rotors, servos, wind and sensors around MuJoCo's step."""
 
-from libc.math cimport M_PI, cos, exp, floor, fmax, fmin, rint, sin, sqrt
+from libc.math cimport M_PI, NAN, cos, exp, fabs, floor, fmax, fmin, isnan, rint, sin, sqrt
 
 import mujoco
 import numpy as np
@@ -12,6 +12,8 @@ include "autopilot.pxi"
 include "rotors.pxi"
 include "wind.pxi"
 include "sensors.pxi"
+include "servos.pxi"
+include "position_servos.pxi"
 
 
 cdef class InnerLoop:
@@ -23,8 +25,9 @@ cdef class InnerLoop:
     cdef Rotors rotors
     cdef Wind wind
     cdef Sensors sensors
-    cdef double[3] next_demand, demand, torque, servo_gain, max_torque
-    cdef double dt, torque_blend, free_speed
+    cdef Servos servos
+    cdef Gearboxes gearboxes  # None if their friction does not depend on the load
+    cdef double dt
     cdef int substeps, first_motor
     cdef long steps
     cdef bint autopilot_on
@@ -32,7 +35,8 @@ cdef class InnerLoop:
     def __init__(self, model, data, robot, disturbances, torque, thrust, random):
         """`robot` is the robot as it really is, with the disturbances' scales applied.
 
-        The servos start at `torque` N m, and the rotors at a total of `thrust` N.
+        The servos start at `torque` N m, and the rotors at a total of `thrust` N. With no
+        thrust, position servos start with their torque off.
         """
         self.model, self.data, self.step = model, data, mujoco.mj_step
         self.qpos, self.qvel, self.applied = data.qpos, data.qvel, data.qfrc_applied
@@ -47,35 +51,40 @@ cdef class InnerLoop:
         self.sensors = Sensors(robot, disturbances, self.dt, sensor_random)
         self.sensors.record(&self.qpos[0], &self.qvel[0])
         self.record_tip()
-        self.next_demand = np.asarray(torque) / disturbances.servo_gain
-        self.torque = self.next_demand
-        self.servo_gain, self.max_torque = disturbances.servo_gain, robot.arm.max_torque
-        self.first_motor, self.free_speed = model.nv - 3, robot.arm.free_speed
-        self.torque_blend = 1 - exp(-self.dt / robot.arm.torque_lag)
+        self.first_motor = model.nv - 3
+        if robot.position_loop:
+            self.servos = PositionServos(
+                robot, disturbances, torque, self.dt, self.sensors, thrust > 0)
+        else:
+            self.servos = CurrentServos(robot, disturbances, torque, self.dt)
+        self.gearboxes = Gearboxes(model, data, robot.arm) if any(robot.arm.load_friction) else None
 
     @property
     def time(self):
         """The simulated time, in s."""
         return self.steps * self.dt
 
-    def advance(self, const double[:] torque, const double[:] position,
-                const double[:] velocity, double yaw):
+    def advance(self, torque, const double[:] position, const double[:] velocity, double yaw,
+                goal_angles=None):
         """Runs one control period towards a setpoint, as `set_setpoint` takes it.
 
-        The joints' `torque`, in N m, takes effect at the start of the next period.
+        The servos are sent `torque` in N m, or `goal_angles` in rad if they take those, at the
+        start of the next period.
         """
-        cdef int i
-        for i in range(3):
-            self.demand[i] = self.next_demand[i]
-            self.next_demand[i] = clamp(torque[i], self.max_torque[i])
+        self.servos.queue(torque, goal_angles)
         self.set_setpoint(position, velocity, yaw)
         self.run(self.substeps)
 
-    def set_torque(self, const double[:] torque):
+    def set_torque(self, torque):
         """Sets the servos' goal torque in N m, with no period's delay."""
-        cdef int i
-        for i in range(3):
-            self.demand[i] = clamp(torque[i], self.max_torque[i])
+        self.servos.send(torque, None)
+
+    def set_goal_angles(self, angles):
+        """Sets position servos' goals in rad, as their encoders read, with no period's delay.
+
+        NaN turns that servo's torque off.
+        """
+        self.servos.send(None, angles)
 
     cpdef set_setpoint(self, const double[:] position, const double[:] velocity, double yaw):
         """Runs the autopilot's position and velocity loops. Call it once a control period.
@@ -110,7 +119,6 @@ cdef class InnerLoop:
         cdef double[9] rotation
         cdef double* qpos = &self.qpos[0]
         cdef double* qvel = &self.qvel[0]
-        cdef double speed_ratio, limited
         cdef int i, _step
         for _step in range(steps):
             rotation_of(qpos + 3, rotation)
@@ -123,13 +131,10 @@ cdef class InnerLoop:
             for i in range(3):
                 self.applied[i] = force[i] + rotation[3 * i + 2] * self.rotors.wrench[0]
                 self.applied[3 + i] = self.rotors.wrench[1 + i] + column_dot(rotation, i, gust_moment)
-                self.torque[i] += self.torque_blend * (self.demand[i] - self.torque[i])
-                # The faster a motor turns, the less torque it has left to speed up with.
-                speed_ratio = qvel[self.first_motor + i] / self.free_speed
-                limited = fmin(self.torque[i], self.max_torque[i] * fmax(1 - speed_ratio, 0))
-                limited = fmax(limited, -self.max_torque[i] * fmax(1 + speed_ratio, 0))
-                self.applied[self.first_motor + i] = self.servo_gain[i] * limited
+            self.servos.step(qvel + self.first_motor, &self.applied[self.first_motor])
             self.step(self.model, self.data)
+            if self.gearboxes is not None:
+                self.gearboxes.update()
             self.steps += 1
             self.record_tip()  # MuJoCo has placed it for the start of the step
             self.sensors.record(qpos, qvel)

@@ -22,6 +22,9 @@ _ROTOR = 'contype="0" conaffinity="3"'
 _FOOT = 'contype="0" conaffinity="2"'
 _WORLD = 'contype="2" conaffinity="0"'
 
+# MuJoCo's friction creeps by default, which would hide the stiction of a gearbox under load.
+_STICKY = 'solreffriction="0.004 1" solimpfriction="0.999 0.999 0.001"'
+
 _FOOT_RADIUS = 0.01  # m
 _MIN_TOOL_LENGTH = 1e-3  # m; a shorter tool gets no collision shape
 _MOTOR_MASS = 1e-9  # kg, since MuJoCo refuses a moving body that has none
@@ -37,7 +40,7 @@ def _drive(robot: Robot, index: int) -> str:
     arm = robot.arm
     return (
         f'armature="{arm.rotor_inertia[index]}" damping="{arm.viscous_friction[index]}" '
-        f'frictionloss="{arm.coulomb_friction[index]}"'
+        f'frictionloss="{arm.coulomb_friction[index]}" {_STICKY if any(arm.load_friction) else ""}'
     )
 
 

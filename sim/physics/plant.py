@@ -112,7 +112,11 @@ class Plant:
     def advance(self, command: Command) -> None:
         """Flies one control period."""
         self.loop.advance(
-            command.torque, command.base_position, command.base_velocity, command.base_yaw
+            command.torque,
+            command.base_position,
+            command.base_velocity,
+            command.base_yaw,
+            command.goal_angles,
         )
         self._update_contacts_and_tip()
 

@@ -82,6 +82,9 @@ cdef class Sensors:
         return ((1 - fraction) * self.history[newer % HISTORY_STEPS][column]
                 + fraction * self.history[max(newer - 1, 0) % HISTORY_STEPS][column])
 
+    cdef double encoder_count(self, int joint) noexcept:
+        return rint(self.past_value(JOINTS + joint, 0) / self.joint_step)
+
     cdef void sample_pose(self, double age):
         cdef int i
         for i in range(4):
@@ -110,8 +113,7 @@ cdef class Sensors:
         for i in range(TIP):
             out[i] = self.pose[i]
         for i in range(3):
-            out[JOINTS + i] = self.joint_step * rint(
-                self.past_value(JOINTS + i, 0) / self.joint_step)
+            out[JOINTS + i] = self.joint_step * self.encoder_count(i)
             out[JOINT_RATES + i] = (self.past_value(JOINT_RATES + i, self.joint_rate_delay)
                                     + self.joint_rate_sigma * self.noise.draw())
         return (values[JOINTS:VELOCITY], values[JOINT_RATES:], self.pose_time, values[:ATTITUDE],
