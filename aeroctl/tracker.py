@@ -22,7 +22,8 @@ Beam = Literal["adaptive", "nominal"] | tuple[int, int]
 
 _NAMED_BEAMS = {"adaptive": _core.ADAPTIVE, "nominal": _core.NOMINAL}
 _readings = attrgetter(
-    "time", "joints", "joint_rates", "pose_time", "position", "attitude", "velocity", "body_rates"
+    *("time", "joints", "joint_rates", "pose_time", "position", "attitude", "velocity"),
+    *("body_rates", "measurements"),
 )
 
 

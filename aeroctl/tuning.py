@@ -66,6 +66,27 @@ class Tuning(Record, frozen=True):
     delay_prior: float = 0.00175  # s of delay in the body rates; twice this for the joint rates
     velocity_bias_prior: float = 1.08  # times the velocity's noise
 
+    # Springs
+    winding_cost: float = 0.5  # cost of a spring's ringing, beside that of its torque
+    change_cost: float = 1.0  # cost of a change of torque, likewise
+    link_noise_share: float = 0.2  # share of a motor's torque noise that its link has too
+    compliance_drift: float = 0.0003  # share of a spring's compliance
+
+    # Markers and the IMU
+    marker_noise_scale: float = 1.5  # times the robot file's noise of the base's marker
+    tip_noise_scale: float = 1.5  # times the robot file's noise of the tip's marker
+    gyroscope_noise_scale: float = 1.5  # times the robot file's noise
+    accelerometer_noise_scale: float = 1.5  # times the robot file's noise
+    marker_stamp_prior: float = 0.008  # s of error in a marker's stamp
+    tip_shift_prior: float = 0.005  # m of the autopilot's position error, as a tip marker sees it
+    tip_shift_drift: float = 0.0001  # m: the drift of that error over 10 ms
+    zero_drift: float = 2e-05  # rad: the drift of a joint's zero, likewise
+    pose_position_drift: float = (
+        0.0003  # m: the drift of the autopilot's position error, with a base marker
+    )
+    pose_attitude_drift: float = 0.0003  # rad: the drift of its attitude error
+    pose_velocity_drift: float = 0.002  # m/s: the drift of its velocity error
+
 
 def tuning_for(period: float, torque_lag: float) -> Tuning:
     """The tuning for a robot with this control period and servo lag, both in seconds.

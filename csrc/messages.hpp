@@ -9,6 +9,7 @@ namespace aeroctl {
 
 struct JointReading {
   Vec3 angles, rates;
+  static constexpr double time = 0;  // unused: the joints are read in the tick itself
 };
 
 struct Pose {
@@ -16,6 +17,22 @@ struct Pose {
   Vec3 position;
   Quaternion attitude;
   Vec3 velocity, body_rates;
+};
+
+struct MarkerPose {
+  double time;
+  Vec3 position;
+  Quaternion attitude;
+};
+
+struct TipPosition {
+  double time;
+  Vec3 position;
+};
+
+struct ImuSample {
+  double time;
+  Vec3 specific_force, body_rates;
 };
 
 // What is sent to the arm. The robot's Servo says which part its servos obey.

@@ -10,6 +10,7 @@ namespace aeroctl {
 Tracker::Tracker(const Robot& robot, const Tuning& tuning, Route route,
                  std::shared_ptr<Planner> planner)
     : model_(robot, tuning),
+      regulator_(model_),
       route_(std::move(route)),
       planner_(std::move(planner)),
       clock_(robot.period),
@@ -80,10 +81,9 @@ void Tracker::wait_for_start(const Observation& observation) {
   const auto& reported = observation.readings<AutopilotPose>();
   if (!base_seen_ && reported.count > 0) {
     const Pose& raw = reported.items[reported.count - 1];
-    base_seen_ = raw.position.norm() < AutopilotPose::kMaxPosition;
-    const double yaw = AutopilotPose::is_rotation(raw.attitude)
-                           ? heading_of(raw.attitude.normalized())
-                           : route_.row(0).yaw;
+    base_seen_ = raw.position.norm() < kMaxPosition;
+    const double yaw =
+        is_rotation(raw.attitude) ? heading_of(raw.attitude.normalized()) : route_.row(0).yaw;
     if (base_seen_) command_.base = {raw.position, Vec3::Zero(), yaw};
   }
   const JointReading* joints = joint_reading();
@@ -139,7 +139,26 @@ void Tracker::steer_base(bool was_engaged, double dt) {
            rotor_clearance(robot(), sequence_.row().wall, base.position, level);
   }
   station_keeper_.reduce_yaw_load(yaw, weight_moment, room, dt);
-  command_.base = station_keeper_.setpoint(base, yaw);
+  setpoint_ = station_keeper_.setpoint(base, yaw);
+  command_.base = for_autopilot(setpoint_);
+}
+
+Setpoint Tracker::for_autopilot(const Setpoint& setpoint) {
+  if (estimator_.started() && faults_.estimate_trusted()) {
+    const Estimator::Estimate& estimate = estimator_.present();
+    const double* own = estimate.own<AutopilotPose>();
+    pose_error_.position = Vec3(own + AutopilotPose::kPositionError);
+    pose_error_.yaw =
+        (estimate.filter.state().attitude * Vec3(own + AutopilotPose::kAttitudeError)).z();
+    // Without a marker, the velocity's bias is too uncertain to steer by.
+    if (estimate.statistics<BaseMarker>().fused) {
+      pose_error_.velocity = Vec3(own + AutopilotPose::kVelocityBias);
+    }
+  } else {
+    pose_error_.velocity.setZero();
+  }
+  return {setpoint.position + pose_error_.position, setpoint.velocity + pose_error_.velocity,
+          setpoint.yaw + pose_error_.yaw};
 }
 
 // Also prepares the root of the search.
@@ -147,9 +166,10 @@ void Tracker::run_tip_law() {
   engaged_ = true;
   const double gain_scale = chatter_limiter_.gain_scale();
   reference_ = reference_at(model_, sequence_, 0);
-  root_.state = estimator_.predicted(command_.base);
+  root_.state = estimator_.predicted(setpoint_);
   root_.dynamics = model_.dynamics(root_.state);
-  root_.law = TipLaw(model_, root_.state, root_.dynamics, reference_.target, gain_scale);
+  root_.law =
+      TipLaw(model_, regulator_, root_.state, root_.dynamics, reference_.target, gain_scale);
   root_.last_torque = torque_;
   nominal_ = root_.law.torque;
   sensor_features_.update(robot(), estimator_, root_.dynamics.tip);
@@ -161,8 +181,8 @@ void Tracker::run_tip_law() {
 }
 
 Rollout Tracker::rollout() const {
-  return {model_,           sequence_,     planner_->task(), planner_->critic(),
-          sensor_features_, command_.base, time_spent_};
+  return {model_,           regulator_, sequence_,  planner_->task(), planner_->critic(),
+          sensor_features_, setpoint_,  time_spent_};
 }
 
 double Tracker::simulate_action(int action, Node& child) const {
@@ -199,12 +219,19 @@ const Command& Tracker::act(const Vec3& residual) {
   } else {
     faults_.restart_tracking_timer(clock_.now());
   }
-  if (estimator_.started()) estimator_.record(command_.arm, command_.base);
+  if (estimator_.started()) estimator_.record(command_.arm, setpoint_);
   command_.phase = faults_.any() ? Phase::kAbort : sequence_.phase();
   command_.tool = sequence_.on_stroke(robot().tool_lead) &&
                   faults_.allows_tool(root_.law.error.norm(), clock_.now());
   command_.stowed = sequence_.stowed();
   return command_;
+}
+
+void Tracker::overrule(const ArmCommand& arm) {
+  if (repeated_) return;
+  command_.arm = arm;
+  torque_ = arm.torque;
+  if (estimator_.started()) estimator_.record(arm, setpoint_);
 }
 
 void Tracker::set_torque(const Vec3& torque) {

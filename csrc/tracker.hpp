@@ -28,6 +28,10 @@ class Tracker {
   Choice plan(Beam beam, Deadline deadline);
   const Command& act(const Vec3& residual);
 
+  // For a replay: goes on as if the last step had sent this command. Rounding errors then cannot
+  // build up, although the readings do not answer to this tracker's own commands.
+  void overrule(const ArmCommand& arm);
+
   // Whether the tip law is in charge in this tick. Only then do root() and reference() hold.
   bool engaged() const { return engaged_; }
   const Node& root() const { return root_; }
@@ -47,6 +51,8 @@ class Tracker {
   void wait_for_start(const Observation& observation);
   void guide(double dt);
   void steer_base(bool was_engaged, double dt);
+  // Moves a setpoint from the estimate's frame into the autopilot's.
+  Setpoint for_autopilot(const Setpoint& setpoint);
   void run_tip_law();
   void set_torque(const Vec3& torque);
   // Sets the torque that bears the arm's weight at known_joints_.
@@ -54,6 +60,7 @@ class Tracker {
   Rollout rollout() const;
 
   Model model_;
+  SpringRegulator regulator_;
   Route route_;
   std::shared_ptr<Planner> planner_;
   Clock clock_;
@@ -74,6 +81,8 @@ class Tracker {
   Vec3 nominal_ = Vec3::Zero();   // the law's torque
   Vec3 torque_ = Vec3::Zero();    // the last torque that left the guard
   Vec3 residual_ = Vec3::Zero();  // by how much that differed from the law's
+  Setpoint setpoint_;             // in the estimate's frame
+  Setpoint pose_error_;  // by how much the autopilot's position, velocity and yaw are too high
   SensorFeatures sensor_features_;
   Reference reference_;
   Node root_;

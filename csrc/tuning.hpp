@@ -44,7 +44,22 @@
   X(moment_gain_prior) \
   X(stamp_prior) \
   X(delay_prior) \
-  X(velocity_bias_prior)
+  X(velocity_bias_prior) \
+  X(winding_cost) \
+  X(change_cost) \
+  X(link_noise_share) \
+  X(compliance_drift) \
+  X(marker_noise_scale) \
+  X(tip_noise_scale) \
+  X(gyroscope_noise_scale) \
+  X(accelerometer_noise_scale) \
+  X(marker_stamp_prior) \
+  X(tip_shift_prior) \
+  X(tip_shift_drift) \
+  X(zero_drift) \
+  X(pose_position_drift) \
+  X(pose_attitude_drift) \
+  X(pose_velocity_drift)
 // clang-format on
 
 namespace aeroctl {

@@ -45,6 +45,14 @@ FAULTS = {
     "wind_limit": FaultType(
         Response.ESCAPE, "the wind is too strong for the yaw authority or the room to the wall"
     ),
+    "marker_lost": FaultType(
+        Response.ESCAPE,
+        "the base's marker is hidden, late, frozen or implausible for 0.4 s",
+        blinds=True,
+    ),
+    "tip_marker_wrong": FaultType(
+        Response.ESCAPE, "the tip's marker is seen away from the tip for 1 s"
+    ),
     # Found by the monitor and the mission.
     "stopped": FaultType(Response.RETREAT, "Ctrl-C, a similar signal, or a call of Tracker.stop"),
     "low_battery": FaultType(Response.RETREAT, "the battery is under 20%"),

@@ -13,7 +13,7 @@ from aeroctl.files.versions import Format
 from aeroctl.flight_log.upgrades import UPGRADES
 from aeroctl.geometry import Array
 from aeroctl.measurements import Imu, MarkerPose, TipPosition
-from aeroctl.messages import Command, Observation, Phase
+from aeroctl.messages import ArmCommand, Command, Observation, Phase
 from aeroctl.robots.description import ROBOT_FORMAT, Robot
 from aeroctl.tuning import Tuning
 
@@ -143,6 +143,10 @@ class Step(Reading, gc=False, kw_only=True):
     true_error: float | None
     duration: float  # s that the call took
     goal_angles: list[float] | None = None  # only for position servos
+
+    def arm_command(self) -> ArmCommand:
+        goals = None if self.goal_angles is None else np.array(self.goal_angles)
+        return ArmCommand(np.array(self.torque), goals)
 
     @staticmethod
     def of_tracker(

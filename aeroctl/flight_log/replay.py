@@ -20,7 +20,11 @@ class Replay:
 
 
 def replay(log: FlightLog) -> Replay:
-    """Each step is given the beam that it reached in flight, so that timing plays no part."""
+    """Each step is given the beam that it reached in flight, so that timing plays no part.
+
+    The tracker is then told the command that was really sent. Otherwise another processor's
+    rounding would grow, since the logged readings do not answer to the replayed commands.
+    """
     header = log.header
     policy = Policy(log.policy, f"in {log.path}") if log.policy else None
     tracker = Tracker(
@@ -39,6 +43,7 @@ def replay(log: FlightLog) -> Replay:
             tracker.stop(step.stop)
         beam: Beam = step.beam if all(step.beam) else "nominal"
         command = tracker.step(step.observation(), beam=beam)
+        tracker.kernel.overrule(step.arm_command())
         numbers = ("torque", "base_position", "base_velocity", "base_yaw")
         difference = max(
             float(np.abs(getattr(command, n) - np.array(getattr(step, n))).max()) for n in numbers

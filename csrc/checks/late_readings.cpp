@@ -1,5 +1,5 @@
-// Runs the history with one more sensor than the product has: a slow marker on the tip. The tests
-// compile it, and it is no part of the product.
+// Runs the history with a sensor that the product lacks: a slow and biased marker on the tip. The
+// tests compile it, and it is no part of the product.
 //
 // Each argument is a number of ticks by which the marker's readings arrive late, or -1 for never.
 // For each, it prints a line with the final error of the estimated tip, the marker's bias and the
@@ -13,6 +13,8 @@
 
 // One translation unit compiles Eigen only once.
 #include "estimation/error_state.cpp"
+#include "estimation/filter.cpp"
+#include "estimation/spring_transition.cpp"
 #include "model/dynamics.cpp"
 #include "model/model.cpp"
 #include "model/servos/servo.cpp"
@@ -21,12 +23,12 @@ namespace aeroctl {
 namespace {
 
 // It measures the tip's position in the world frame, with an unknown bias.
-struct TipMarker {
+struct SlowMarker : KeepsNewest {
   using Reading = Vec3;
   static constexpr double kMaxAge = 0.5;
 
   enum { kBias };
-  static constexpr int kStates = 6;  // three are unused, to keep the total a multiple of 6
+  static constexpr int kStates = 3;
 
   static std::array<SensorState, kStates> states(const Model&) {
     const SensorState bias{0.01, 0, {-0.1, 0.1}};
@@ -37,8 +39,7 @@ struct TipMarker {
 
   struct Statistics {};
 
-  template <class Update>
-  static bool fuse(const Vec3& tip, double, Statistics&, Update& update) {
+  static bool fuse(const Vec3& tip, double, Statistics&, Filter::Update& update) {
     constexpr double kNoise = 5e-4;  // m
     const State& state = update.state();
     const Matrix<3, 9> in_body = update.model().dynamics(state).tip_jacobian;
@@ -102,7 +103,7 @@ void estimate(const Model& model, int marker_delay) {
   const ArmCommand command = model.command_for(state.servo_torque, state);
   const Setpoint setpoint{Vec3(0.1, 0.2, 0), Vec3::Zero(), 0};
 
-  History<JointEncoders, TipMarker, AutopilotPose> history(model);
+  History<JointEncoders, SlowMarker, AutopilotPose> history(model);
   history.start(0, state);
   history.record(command, setpoint);
   std::vector<State> truth{state};
@@ -121,7 +122,7 @@ void estimate(const Model& model, int marker_delay) {
     }
     const int seen = tick - marker_delay;
     if (marker_delay >= 0 && seen > 0 && seen <= kLastMarker && seen % kMarkerEvery == 0) {
-      history.add<TipMarker>({seen * robot.period, tip_of(robot, truth[seen]) + marker_bias});
+      history.add<SlowMarker>({seen * robot.period, tip_of(robot, truth[seen]) + marker_bias});
     }
     history.fuse();
     history.record(command, setpoint);
@@ -129,7 +130,7 @@ void estimate(const Model& model, int marker_delay) {
 
   const auto& present = history.present();
   const Vec3 tip_error = tip_of(robot, present.filter.state()) - tip_of(robot, state);
-  const Vec3 bias(present.own<TipMarker>() + TipMarker::kBias);
+  const Vec3 bias(present.own<SlowMarker>() + SlowMarker::kBias);
   for (const Vec3& vector : {tip_error, bias}) {
     std::printf("%.17g %.17g %.17g ", vector.x(), vector.y(), vector.z());
   }

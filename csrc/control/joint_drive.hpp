@@ -19,8 +19,9 @@ class JointDrive {
   JointDrive(const JointDrive&) = delete;
 
   // `extra_torque` is added to the law's.
-  ArmCommand step(const JointReading& reading, const Motion& target, const Vec3& extra_torque,
-                  double dt, bool stowing) {
+  ArmCommand step(JointReading reading, const Motion& target, const Vec3& extra_torque, double dt,
+                  bool stowing) {
+    reading.angles -= robot_.encoder_offsets;
     const Vec3 wanted = law_.torque(&reading, target, payload_, dt, stowing) + extra_torque;
     torque_ = limit_torque(robot_, wanted, torque_);
     return servo_->command_for(torque_, reading.angles, reading.rates);

@@ -10,10 +10,17 @@ constexpr double kMaxError = 0.008;       // m
 constexpr double kRestSpeed = 0.05;       // m/s below which the target has no clear direction
 constexpr double kRegularisation = 1e-6;  // keeps the least squares finite for a straight arm
 
+// The damped least-squares inverse.
+Mat3 regularised_inverse(const Mat3& matrix) {
+  Mat3 gram = matrix * matrix.transpose();
+  gram.diagonal().array() += kRegularisation * gram.trace();
+  return matrix.transpose() * gram.inverse();
+}
+
 }  // namespace
 
-TipLaw::TipLaw(const Model& model, const State& state, const Dynamics& dynamics,
-               const Motion& target, double gain_scale) {
+TipLaw::TipLaw(const Model& model, const SpringRegulator& regulator, const State& state,
+               const Dynamics& dynamics, const Motion& target, double gain_scale) {
   const Robot& robot = model.robot();
   const Tuning& tuning = model.tuning();
   const Mat3 rotation = state.attitude.toRotationMatrix();
@@ -24,34 +31,54 @@ TipLaw::TipLaw(const Model& model, const State& state, const Dynamics& dynamics,
   velocity_error = state.velocity + tip_jacobian.middleCols<3>(3) * state.body_rates +
                    jacobian * state.joint_rates - target.velocity;
 
-  const double omega = gain_scale * tuning.bandwidth;
-  Vec3 feedback =
-      square(omega) * norm_limited(error, kMaxError) + 2 * tuning.damping * omega * velocity_error;
   // Running early or late along the curve is no error, so that direction is held more softly.
   const Vec3 along = soft_direction(target.velocity, kRestSpeed);
-  feedback -= (1 - tuning.along_share) * along.dot(feedback) * along;
+  const Mat3 weight = Mat3::Identity() - (1 - tuning.along_share) * along * along.transpose();
+  const Vec3 offset = square(gain_scale) * weight * norm_limited(error, kMaxError);
+  const Vec3 slide = gain_scale * weight * velocity_error;
 
   const Vec9 drift = model.drift(state, dynamics);
   const Vec3 tip_drift =
       tip_jacobian.lazyProduct(drift) + rotation * dynamics.tip_bias - kGravity * Vec3::UnitZ();
   const Mat3 by_torque = tip_jacobian.lazyProduct(dynamics.inverse_mass.rightCols<3>());
-  // Damped least squares gives the net torque for the wanted acceleration of the tip.
-  Mat3 gram = by_torque * by_torque.transpose();
-  gram.diagonal().array() += kRegularisation * gram.trace();
-  const Vec3 net =
-      by_torque.transpose() * (gram.inverse() * (target.acceleration - feedback - tip_drift));
+  const Mat3 to_torque = regularised_inverse(by_torque);
+  response = by_torque * state.servo_gain.asDiagonal();
+  // The net torque is what the servos give beyond the Coulomb friction.
+  Vec3 net = to_torque * (target.acceleration - tip_drift);
+  const Vec3 coulomb =
+      tuning.friction_share * robot.coulomb_friction.cwiseProduct(state.friction_scale);
+  const auto friction_at = [&](const Vec3& rates) -> Vec3 {
+    return coulomb.cwiseProduct(
+        rates.unaryExpr([&](double rate) { return soft_sign(rate, tuning.friction_width); }));
+  };
 
+  if (model.springs()) {
+    const Matrix<9, 3> by_spring = link_response(robot, dynamics);
+    const Mat3 to_spring = regularised_inverse(tip_jacobian.lazyProduct(by_spring));
+    const Vec3 wanted_spring =
+        net + model.passive_torque(state) -
+        robot.rotor_inertia.cwiseProduct(drift.tail<3>() + dynamics.joint_response() * net);
+    const Vec3 given =
+        state.servo_gain.cwiseProduct(state.servo_torque) - friction_at(state.motor_rates);
+    net += regulator.feedback(
+        state, by_spring.bottomRows<3>(),
+        {to_spring * offset, to_spring * slide, state.spring_torque - wanted_spring, given - net});
+    joint_acceleration = (net + model.passive_torque(state) - state.spring_torque)
+                             .cwiseQuotient(robot.rotor_inertia);
+    wanted_rates = state.motor_rates + tuning.friction_preview * joint_acceleration;
+    const Vec3 friction = friction_at(wanted_rates);
+    torque = (net + friction + tuning.lead * (friction - friction_at(state.motor_rates)))
+                 .cwiseQuotient(state.servo_gain);
+    return;
+  }
+
+  const double omega = tuning.bandwidth;
+  net -= to_torque * (square(omega) * offset + 2 * tuning.damping * omega * slide);
   joint_acceleration = drift.tail<3>() + dynamics.joint_response() * net;
   wanted_rates = state.joint_rates + tuning.friction_preview * joint_acceleration;
-  for (int joint = 0; joint < 3; ++joint) {
-    const double friction = tuning.friction_share * robot.coulomb_friction[joint] *
-                            state.friction_scale[joint] *
-                            soft_sign(wanted_rates[joint], tuning.friction_width);
-    torque[joint] = (net[joint] + friction) / state.servo_gain[joint];
-  }
+  torque = (net + friction_at(wanted_rates)).cwiseQuotient(state.servo_gain);
   // Lead compensation: overshooting the wanted torque makes up for the servo's lag.
   torque = state.servo_torque + gain_scale * (1 + tuning.lead) * (torque - state.servo_torque);
-  response = by_torque * state.servo_gain.asDiagonal();
 }
 
 }  // namespace aeroctl

@@ -1,7 +1,7 @@
 // The nominal law: operational-space control of the tip through the whole vehicle's inverse mass.
 #pragma once
 
-#include "model/model.hpp"
+#include "control/spring_regulator.hpp"
 
 namespace aeroctl {
 
@@ -9,8 +9,8 @@ namespace aeroctl {
 struct TipLaw {
   // `state` and `target` are for the moment at which the torque will start to act, except that the
   // target's acceleration is taken a little later. `gain_scale` multiplies the gains.
-  TipLaw(const Model& model, const State& state, const Dynamics& dynamics, const Motion& target,
-         double gain_scale);
+  TipLaw(const Model& model, const SpringRegulator& regulator, const State& state,
+         const Dynamics& dynamics, const Motion& target, double gain_scale);
   TipLaw() = default;
 
   Vec3 torque;

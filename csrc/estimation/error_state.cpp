@@ -15,6 +15,8 @@ constexpr double kForcePrior = 0.1;           // share of the vehicle's weight
 constexpr double kMomentPrior = 0.5;          // share of the arm's weight times its reach
 constexpr double kDisturbancePrior = 0.02;    // share of the torque limit
 constexpr double kCommonFrictionPrior = 0.3;  // share; heat and wear change all joints together
+constexpr double kSpringTorquePrior = 0.05;   // share of the torque limit
+constexpr double kMinCompliancePrior = 0.02;  // share, even if the file has no tolerance
 
 // Standard deviations over kNoiseInterval.
 constexpr double kParameterDrift = 1e-4;  // of each parameter, in its own unit
@@ -44,28 +46,30 @@ void Linearisation::update(const Model& model, const State& state, const Dynamic
   const auto three = [&](int index) { return sensitivity.middleCols<3>(index - I::kJointRates); };
   const auto one = [&](int index) { return sensitivity.col(index - I::kJointRates); };
   const Vec3 viscous = robot.viscous_friction.cwiseProduct(state.friction_scale);
-  const Vec3 friction = robot.coulomb_friction.cwiseProduct(means.slip) +
-                        robot.viscous_friction.cwiseProduct(state.joint_rates);
   const Vec3 tip_acceleration = dynamics.tip_jacobian * means.acceleration + dynamics.tip_bias;
   Vec9 payload_force = -dynamics.tip_jacobian.transpose() * tip_acceleration;
   payload_force.z() += kGravity;  // the autopilot adds thrust to bear the payload
 
-  three(I::kJointRates) = -by_torque * viscous.asDiagonal();
+  sensitivity.setZero();
   three(I::kForce) = dynamics.inverse_mass.leftCols<3>().lazyProduct(rotation.transpose());
   three(I::kMoment) = by_moment;
-  three(I::kJointDisturbance) = by_torque;
-  three(I::kFriction) = -by_torque * friction.asDiagonal();
-  three(I::kServoGain) = by_torque * means.servo_torque.asDiagonal();
   one(I::kPayload) = dynamics.inverse_mass.lazyProduct(payload_force);
   one(I::kInertia) = -by_moment * robot.base_inertia.cwiseProduct(means.acceleration.segment<3>(3));
   one(I::kMomentGain) = by_moment * means.rotor_moment;
-  for (int joint = 0; joint < 3; ++joint) {
-    // Friction in a sticking joint cancels whatever would move it.
-    Matrix<1, kDrivingStates> rate = tuning.stick_time * sensitivity.row(6 + joint);
-    rate[joint] += 1;
-    const double damping = tuning.stiction_share * robot.coulomb_friction[joint] *
-                           state.friction_scale[joint] * means.slip_slope[joint];
-    sensitivity.noalias() -= (damping * by_torque.col(joint)) * rate;
+  if (!model.springs()) {
+    three(I::kJointRates) = -by_torque * viscous.asDiagonal();
+    three(I::kJointDisturbance) = by_torque;
+    three(I::kFriction) = -by_torque * nominal_friction(model, state, means).asDiagonal();
+    three(I::kServoGain) = by_torque * means.servo_torque.asDiagonal();
+    auto rigid = sensitivity.leftCols<kRigidDrivingStates>();
+    for (int joint = 0; joint < 3; ++joint) {
+      // Friction in a sticking joint cancels whatever would move it.
+      Matrix<1, kRigidDrivingStates> rate = tuning.stick_time * rigid.row(6 + joint);
+      rate[joint] += 1;
+      const double damping = tuning.stiction_share * robot.coulomb_friction[joint] *
+                             state.friction_scale[joint] * means.slip_slope[joint];
+      rigid.noalias() -= (damping * by_torque.col(joint)) * rate;
+    }
   }
   sensitivity.topRows<3>() = rotation.lazyProduct(sensitivity.topRows<3>()).eval();
   acceleration = means.acceleration;
@@ -83,9 +87,27 @@ Matrix<kVehicleStates, kVehicleStates> prior_covariance(const Model& model, cons
       three(kForcePrior * state.thrust), three(kMomentPrior * arm_mass * kGravity * robot.reach()),
       kDisturbancePrior * robot.max_torque, three(tuning.friction_prior),
       three(tuning.servo_gain_prior), tuning.payload_prior * arm_mass, tuning.inertia_prior,
-      tuning.moment_gain_prior;
+      tuning.moment_gain_prior, Matrix<kVehicleStates - kRigidStates, 1>::Zero();
   Matrix<kVehicleStates, kVehicleStates> covariance = sigma.cwiseAbs2().asDiagonal();
   covariance.block<3, 3>(I::kFriction, I::kFriction).array() += square(kCommonFrictionPrior);
+  if (!model.springs()) return covariance;
+
+  // The encoders fix the motors, so an error in a spring's deflection is one in its link's angle.
+  const Vec3 deflection = model.springs()->deflection(state);
+  const Vec3 stiffness = model.springs()->stiffness(state);
+  for (int joint = 0; joint < 3; ++joint) {
+    const auto add = [&](int index, double deviation, int linked, double slope) {
+      VehicleVector error = VehicleVector::Zero();
+      error[index + joint] = deviation;
+      error[linked + joint] = slope * deviation;
+      covariance += error * error.transpose();
+    };
+    add(I::kCompliance, kMinCompliancePrior + kToleranceSigma * robot.springs->tolerance,
+        I::kJoints, -deflection[joint]);
+    add(I::kSpringTorque, kSpringTorquePrior * robot.max_torque[joint], I::kJoints,
+        -1 / stiffness[joint]);
+    add(I::kMotorRates, kJointRatePrior, I::kJointRates, 0);
+  }
   return covariance;
 }
 
@@ -100,13 +122,15 @@ void add_random_walk(const Model& model, double gust_variance, double dt,
       intervals * moment * Vec3(1, 1, square(tuning.yaw_moment_share));
   variance.segment<3>(I::kJointDisturbance) +=
       intervals * (tuning.disturbance_noise * model.robot().max_torque).cwiseAbs2();
-  variance.tail<kVehicleStates - I::kFriction>().array() += intervals * square(kParameterDrift);
+  variance.segment<kRigidStates - I::kFriction>(I::kFriction).array() +=
+      intervals * square(kParameterDrift);
+  if (model.springs()) {
+    variance.segment<3>(I::kCompliance).array() += intervals * square(tuning.compliance_drift);
+  }
   variance[I::kPayload] += intervals * square(kPayloadDrift);
 }
 
-Matrix<kMotionStates, 3> torque_noise_effect(const Model& model, const State& state,
-                                             const Dynamics& dynamics, const StepMeans& means,
-                                             double dt) {
+Vec3 torque_noise(const Model& model, const State& state, const StepMeans& means) {
   const Robot& robot = model.robot();
   const Tuning& tuning = model.tuning();
   const Vec3 to_stop = (state.joints - robot.min_angle).cwiseMin(robot.max_angle - state.joints);
@@ -115,12 +139,7 @@ Matrix<kMotionStates, 3> torque_noise_effect(const Model& model, const State& st
   const Vec3 torque_variance =
       (tuning.stick_noise * robot.coulomb_friction.cwiseProduct(means.sticking)).cwiseAbs2() +
       share.cwiseProduct(robot.max_torque).cwiseAbs2();
-  Matrix<9, 3> on_rates =
-      dt * dynamics.inverse_mass.rightCols<3>() * torque_variance.cwiseSqrt().asDiagonal();
-  on_rates.topRows<3>() = (state.attitude.toRotationMatrix() * on_rates.topRows<3>()).eval();
-  Matrix<kMotionStates, 3> effect;
-  effect << 0.5 * dt * on_rates, on_rates;
-  return effect;
+  return torque_variance.cwiseSqrt();
 }
 
 void apply_correction(const Robot& robot, const VehicleVector& correction, State& state) {
@@ -131,6 +150,9 @@ void apply_correction(const Robot& robot, const VehicleVector& correction, State
   state.velocity += three(I::kVelocity);
   state.body_rates += three(I::kBodyRates);
   state.joint_rates += three(I::kJointRates);
+  state.spring_torque += three(I::kSpringTorque);
+  state.motor_rates += three(I::kMotorRates);
+  state.motor_acceleration += three(I::kMotorAcceleration);
   state.force += three(I::kForce);
   state.moment += three(I::kMoment);
 
@@ -142,6 +164,7 @@ void apply_correction(const Robot& robot, const VehicleVector& correction, State
     correct(state.joint_disturbance[joint], I::kJointDisturbance + joint, {-most, most});
     correct(state.friction_scale[joint], I::kFriction + joint, kFrictionScale);
     correct(state.servo_gain[joint], I::kServoGain + joint, kServoGain);
+    correct(state.compliance_scale[joint], I::kCompliance + joint, kComplianceScale);
   }
   correct(
       state.payload, I::kPayload,

@@ -12,6 +12,8 @@ namespace aeroctl {
 // One sensor's raw readings in one tick, oldest first.
 template <class Sensor>
 struct Readings {
+  Readings() {}  // leaves the items unset, as a tick fills few of them
+
   std::array<typename Sensor::Reading, kMaxReadingsPerTick> items;
   int count = 0;
 };
@@ -21,12 +23,20 @@ class Observation {
  public:
   explicit Observation(double now) : time(now) {}
 
-  // Throws std::out_of_range past kMaxReadingsPerTick.
+  // Readings may come in any order. Past kMaxReadingsPerTick, the oldest is dropped.
   template <class Sensor>
   void add(const typename Sensor::Reading& reading) {
-    auto& readings = std::get<Readings<Sensor>>(readings_);
-    readings.items.at(readings.count) = reading;
-    ++readings.count;
+    auto& [items, count] = std::get<Readings<Sensor>>(readings_);
+    if (count == kMaxReadingsPerTick) {
+      if (!(reading.time > items[0].time)) return;
+      std::copy(items.begin() + 1, items.end(), items.begin());
+      --count;
+    }
+    int place = count++;
+    for (; place > 0 && !(items[place - 1].time <= reading.time); --place) {
+      items[place] = items[place - 1];
+    }
+    items[place] = reading;
   }
 
   template <class Sensor>
@@ -51,6 +61,11 @@ struct SensorStatus {
   // fused.
   bool accepted = false;
   double accepted_at = 0;  // s on the kernel's clock, when that last happened
+  // Whether the flight has this sensor: whether any reading has ever come, good or bad. The first
+  // sets accepted_at too.
+  bool present = false;
+  double refused_for = 0;  // s for which the filter has refused valid readings, since it fused one
+  double valid_at = 0;     // when the last valid one came
 };
 
 class Estimator {

@@ -16,11 +16,13 @@ namespace aeroctl {
 template <class... Sensors>
 class History {
  public:
-  static constexpr int kSensorStates = (Sensors::kStates + ...);
-  using SensorFilter = Filter<kSensorStates>;
+  static_assert((Sensors::kStates + ...) <= kMaxSensorStates,
+                "raise kMaxStates by a multiple of 6 to make room for the new sensor's states");
 
   struct Estimate {
-    SensorFilter filter;
+    Estimate() {}  // leaves the covariance's memory untouched
+
+    Filter filter;
     std::tuple<typename Sensors::Statistics...> all_statistics;
 
     template <class Sensor>
@@ -43,14 +45,19 @@ class History {
 
   // Makes the first tick, in which the arm is taken to be holding still. Call it once.
   void start(double time, const State& state) {
-    std::array<SensorState, kSensorStates> states;
     (std::copy_n(Sensors::states(model_).begin(), Sensors::kStates,
-                 states.begin() + first_state<Sensors>()),
+                 sensor_states_.begin() + first_state<Sensors>()),
      ...);
     tick(0).time = time;
-    tick(0).estimate->filter = SensorFilter(model_, state, states);
+    tick(0).estimate->filter = Filter(model_, state, sensor_states_);
     first_command_ = model_.command_for(state.servo_torque, state);
     record(first_command_, {state.position, Vec3::Zero(), heading_of(state.attitude)});
+  }
+
+  // Corrects the first tick by a reading, as if that were true then.
+  template <class Sensor>
+  void fuse_at_start(const typename Sensor::Reading& reading) {
+    fuse_reading<Sensor>(*tick(0).estimate, reading, 0);
   }
 
   // Every later tick is a call of begin_tick(), of add() for each new reading, and of fuse().
@@ -69,7 +76,14 @@ class History {
     close_old_ticks(buffer);
     long& index = buffer.open_tick;
     while (index < newest_ && tick(index + 1).time - true_at < true_at - tick(index).time) ++index;
-    buffer[buffer.end++] = {index, stamped.time - tick(index).time, stamped.reading};
+    const double lead = stamped.time - tick(index).time;
+    if (buffer.end > buffer.first_new && buffer[buffer.end - 1].tick == index) {
+      auto& entry = buffer[buffer.end - 1];
+      entry.lead +=
+          (lead - entry.lead) * Sensor::merge(entry.reading, entry.count++, stamped.reading);
+    } else {
+      buffer[buffer.end++] = {index, lead, stamped.reading};
+    }
   }
 
   void fuse() {
@@ -135,11 +149,13 @@ class History {
   // A ring of one sensor's readings, oldest first. Readings and ticks are numbered from the start.
   template <class Sensor>
   struct Buffer {
-    static constexpr long kCapacity = kTicks * kMaxReadingsPerTick;
+    static constexpr long kCapacity =
+        2 * kTicks;  // an entry for each tick, and one for each arrival
     struct Entry {
       long tick;
       double lead;  // s from the tick's time to the reading's stamp
       typename Sensor::Reading reading;
+      int count = 1;  // of the readings that were merged into it
     };
 
     Entry& operator[](long number) { return entries[number % kCapacity]; }
@@ -202,16 +218,21 @@ class History {
     return last;
   }
 
+  template <class Sensor>
+  static bool fuse_reading(Estimate& estimate, const typename Sensor::Reading& reading,
+                           double lead) {
+    Filter::Update update(estimate.filter, first_state<Sensor>(), Sensor::kStates);
+    return Sensor::fuse(reading, lead,
+                        std::get<typename Sensor::Statistics>(estimate.all_statistics), update);
+  }
+
   // Fuses this tick's readings of one sensor, leaving out those numbered below `first`.
   template <class Sensor>
   void fuse_readings(Buffer<Sensor>& buffer, long index, long first) {
-    Estimate& estimate = *tick(index).estimate;
-    auto& statistics = std::get<typename Sensor::Statistics>(estimate.all_statistics);
     for (long number = std::max(first, buffer.first_from(index));
          number < buffer.end && buffer[number].tick == index; ++number) {
-      typename SensorFilter::Update update(estimate.filter, first_state<Sensor>());
       const bool fused =
-          Sensor::fuse(buffer[number].reading, buffer[number].lead, statistics, update);
+          fuse_reading<Sensor>(*tick(index).estimate, buffer[number].reading, buffer[number].lead);
       buffer.accepted |= fused && number >= buffer.first_new;
     }
   }
@@ -240,6 +261,7 @@ class History {
   }
 
   const Model& model_;
+  Filter::SensorStates sensor_states_;
   // Estimates are large, and usually only a few are needed. The one that was freed last is reused
   // first, so that those few stay in the processor's cache.
   std::vector<Estimate> estimates_;

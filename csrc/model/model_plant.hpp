@@ -19,11 +19,15 @@ class ModelPlant {
     const Vec9 hover_forces = model_.dynamics(state_).inverse_mass.inverse().col(2) * kGravity;
     state_.thrust = hover_forces[2];
     state_.moment = hover_forces.segment<3>(3);  // as the autopilot's integrator would
-    state_.servo_torque = hover_forces.tail<3>();
+    state_.spring_torque = state_.servo_torque = hover_forces.tail<3>();
     acting_ = model_.command_for(state_.servo_torque, state_);
   }
 
   const State& state() const { return state_; }
+  JointReading encoders() const {
+    const JointReading reading = model_.encoders(state_);
+    return {reading.angles + model_.robot().encoder_offsets, reading.rates};
+  }
 
   // Moves on by one period. The command starts to act when that period ends.
   void advance(const ArmCommand& command, const Setpoint& setpoint) {

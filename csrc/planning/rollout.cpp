@@ -33,8 +33,8 @@ double Rollout::expand(const Node& parent, int action, int depth, Node& child) {
   model_.advance(child.state, parent.dynamics, model_.command_for(torque, parent.state), setpoint_,
                  robot.period);
   child.dynamics = model_.dynamics(child.state);
-  child.law =
-      TipLaw(model_, child.state, child.dynamics, reference_.target, sensor_features_.gain_scale);
+  child.law = TipLaw(model_, regulator_, child.state, child.dynamics, reference_.target,
+                     sensor_features_.gain_scale);
   child.last_torque = torque;
   append(parent.window,
          features(child.state, child.law, reference_, sensor_features_, torque - parent.law.torque),

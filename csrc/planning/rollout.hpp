@@ -33,9 +33,11 @@ class Rollout {
  public:
   using Node = aeroctl::Node;
 
-  Rollout(const Model& model, const Sequence& sequence, const Task& task, Critic& critic,
-          const SensorFeatures& sensor_features, const Setpoint& setpoint, TimeSpent& time_spent)
+  Rollout(const Model& model, const SpringRegulator& regulator, const Sequence& sequence,
+          const Task& task, Critic& critic, const SensorFeatures& sensor_features,
+          const Setpoint& setpoint, TimeSpent& time_spent)
       : model_(model),
+        regulator_(regulator),
         sequence_(sequence),
         task_(task),
         critic_(critic),
@@ -52,6 +54,7 @@ class Rollout {
 
  private:
   const Model& model_;
+  const SpringRegulator& regulator_;
   const Sequence& sequence_;
   const Task& task_;
   Critic& critic_;

@@ -34,6 +34,28 @@ Pose pose_from(const py::handle& pose) {
           attitude_from(pose.attr("attitude")), vector("velocity"), vector("body_rates")};
 }
 
+py::handle interned(const char* name) { return PyUnicode_InternFromString(name); }
+
+// The kernel imports no Python module, so it knows a measurement by its class's name.
+void add_measurement(const py::handle& item, Observation& observation) {
+  static const py::handle kTime = interned("time"), kPosition = interned("position"),
+                          kAttitude = interned("attitude"), kForce = interned("specific_force"),
+                          kRates = interned("body_rates");
+  const std::string_view kind = Py_TYPE(item.ptr())->tp_name;
+  const auto time = [&] { return time_from(item.attr(kTime), "a measurement's time"); };
+  const auto position = [&] { return reading<3>(item.attr(kPosition), "a marker's position"); };
+  if (kind == "MarkerPose") {
+    observation.add<BaseMarker>({time(), position(), attitude_from(item.attr(kAttitude))});
+  } else if (kind == "TipPosition") {
+    observation.add<TipMarker>({time(), position()});
+  } else if (kind == "Imu") {
+    observation.add<Imu>({time(), reading<3>(item.attr(kForce), "specific_force"),
+                          reading<3>(item.attr(kRates), "body_rates")});
+  } else {
+    throw py::value_error("a " + std::string(kind) + " is none of aeroctl.measurements");
+  }
+}
+
 // `fields` are in the order of aeroctl/tracker.py's `_readings`.
 Observation observation_from(const py::tuple& fields) {
   Observation observation(time_from(fields[0], "time"));
@@ -43,6 +65,10 @@ Observation observation_from(const py::tuple& fields) {
                                   reading<3>(fields[4], "position"), attitude_from(fields[5]),
                                   reading<3>(fields[6], "velocity"),
                                   reading<3>(fields[7], "body_rates")});
+  if (!py::isinstance<py::list>(fields[8]) && !py::isinstance<py::tuple>(fields[8])) {
+    throw py::value_error("measurements must be a list");
+  }
+  for (const py::handle& item : fields[8]) add_measurement(item, observation);
   return observation;
 }
 
@@ -120,6 +146,14 @@ py::dict estimate_of(const Tracker& tracker) {
                   "body_rate_delay"_a = pose[AutopilotPose::kBodyRateDelay],
                   "joint_rate_delay"_a = estimate.own<JointEncoders>()[JointEncoders::kRateDelay],
                   "velocity_bias"_a = array_of(Vec3(pose + AutopilotPose::kVelocityBias)),
+                  "position_error"_a = array_of(Vec3(pose + AutopilotPose::kPositionError)),
+                  "attitude_error"_a = array_of(Vec3(pose + AutopilotPose::kAttitudeError)),
+                  "zero_errors"_a = array_of(state.zero_errors),
+                  "stiffness_scale"_a = array_of(Vec3(state.compliance_scale.cwiseInverse())),
+                  "base_marker_delay"_a = BaseMarker::stamp_error(estimate.own<BaseMarker>()),
+                  "tip_marker_delay"_a = TipMarker::stamp_error(estimate.own<TipMarker>()),
+                  "imu_delay"_a = Imu::stamp_error(estimate.own<Imu>()),
+                  "accelerometer_bias"_a = array_of(Vec3(estimate.own<Imu>() + Imu::kForceBias)),
                   "noise_correlation"_a = estimate.statistics<AutopilotPose>().noise_correlation);
 }
 
@@ -154,7 +188,7 @@ void bind_tracker(py::module_& module) {
              double yaw) { vehicle.advance(arm_command_from(arm), {position, velocity, yaw}); })
       .def_property_readonly("pose", [](const ModelPlant& v) { return pose_of(v.state()); })
       .def_property_readonly("joints", [](const ModelPlant& v) {
-        return py::make_tuple(array_of(v.state().joints), array_of(v.state().joint_rates));
+        return py::make_tuple(array_of(v.encoders().angles), array_of(v.encoders().rates));
       });
 
   py::class_<Tracker>(module, "Tracker")
@@ -176,6 +210,8 @@ void bind_tracker(py::module_& module) {
              return fields_of(command);
            })
       .def("stop", &Tracker::stop)
+      .def("overrule",
+           [](Tracker& tracker, const py::handle& arm) { tracker.overrule(arm_command_from(arm)); })
       .def("sense",
            [](Tracker& tracker, const py::tuple& fields) {
              tracker.sense(observation_from(fields));

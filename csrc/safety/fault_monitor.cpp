@@ -14,6 +14,7 @@ constexpr double kLostTime = 0.3;             // s for which that is tolerated
 constexpr double kLostErrorClosingIn = 3 * kLostError;
 constexpr double kMaxToolError = 0.01;      // m from the target, past which the tool is off
 constexpr double kMaxToolReadingAge = 0.2;  // s without a sensor, past which the tool is off
+constexpr double kMaxTipRefusal = 1;  // s for which the tip marker may be seen in the wrong place
 
 constexpr unsigned bit(Fault fault) { return 1u << static_cast<int>(fault); }
 
@@ -26,6 +27,10 @@ void FaultMonitor::raise(Fault fault) {
 void FaultMonitor::check_estimator(double now) {
   if (now - estimator_.status<JointEncoders>().accepted_at > kMaxGlitch) raise(Fault::kJoints);
   if (now - estimator_.status<AutopilotPose>().accepted_at > kMaxGlitch) raise(Fault::kPose);
+  const SensorStatus<BaseMarker>& base = estimator_.status<BaseMarker>();
+  if (base.present && now - base.accepted_at > kMaxGlitch) raise(Fault::kMarkerLost);
+  // A tip marker that is hidden leaves what it has taught. One that is seen elsewhere may be right.
+  if (estimator_.status<TipMarker>().refused_for > kMaxTipRefusal) raise(Fault::kTipMarkerWrong);
   if (!any() && !estimator_.present().filter.finite()) raise(Fault::kEstimator);
 }
 

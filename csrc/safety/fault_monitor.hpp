@@ -18,12 +18,14 @@ enum class Fault {
   kTracking,
   kUnsettled,
   kContact,
-  kWindLimit
+  kWindLimit,
+  kMarkerLost,
+  kTipMarkerWrong
 };
 inline constexpr const char* kFaultNames[] = {
     "clock_fault",    "joints_lost",  "pose_lost",     "estimator_diverged",
     "wall_clearance", "out_of_reach", "tracking_lost", "not_settled",
-    "contact",        "wind_limit"};
+    "contact",        "wind_limit",   "marker_lost",   "tip_marker_wrong"};
 
 // Times are in seconds on the kernel's clock.
 class FaultMonitor {
@@ -38,7 +40,8 @@ class FaultMonitor {
   // Does nothing once the arm is stowed, since the kernel's work is then over.
   void raise(Fault fault);
 
-  // That the joints and the pose have been read lately, and that the filter is finite.
+  // That the joints, the pose and any base marker have been read lately, that any tip marker is
+  // where it is expected, and that the filter is finite.
   void check_estimator(double now);
   // That the rotors will stay clear of the wall, and that the target is within the arm's reach.
   void check_position(const State& state);

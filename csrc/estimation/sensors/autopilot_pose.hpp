@@ -4,18 +4,19 @@
 #include <array>
 #include <optional>
 
-#include "estimation/filter.hpp"
+#include "estimation/sensors/base_pose.hpp"
 
 namespace aeroctl {
 
-struct AutopilotPose {
+struct AutopilotPose : KeepsNewest {
   using Reading = Pose;
   static constexpr double kMaxAge = 0.15;
 
   // The stamp error is how much older a pose is than its stamp. The body rates are older still, by
-  // their delay. The velocity's bias has three states, in the world frame.
-  enum { kBodyRateDelay, kStampError, kVelocityBias };
-  static constexpr int kStates = 5;
+  // their delay. The velocity's bias has three states, in the world frame. So have the errors of
+  // the position and, in the body frame, the attitude, which only a marker can show.
+  enum { kBodyRateDelay, kStampError, kVelocityBias, kPositionError = 5, kAttitudeError = 8 };
+  static constexpr int kStates = 11;
 
   static std::array<SensorState, kStates> states(const Model& model) {
     constexpr double kDelayDrift = 2e-6;         // s
@@ -23,24 +24,21 @@ struct AutopilotPose {
     constexpr Range kDelayRange{-0.005, 0.015};  // s
     constexpr Range kStampRange{-0.02, 0.02};    // s
     constexpr Range kBiasRange{-0.1, 0.1};       // m/s
+    constexpr Range kErrorRange{-1, 1};          // m or rad
     const Tuning& tuning = model.tuning();
     const double noise = model.robot().velocity_noise;
-    const SensorState bias{tuning.velocity_bias_prior * noise, kBiasDrift * noise, kBiasRange};
-    return {{{tuning.delay_prior, kDelayDrift, kDelayRange},
-             {tuning.stamp_prior, kDelayDrift, kStampRange},
-             bias,
-             bias,
-             bias}};
+    std::array<SensorState, kStates> states{{{tuning.delay_prior, kDelayDrift, kDelayRange},
+                                             {tuning.stamp_prior, kDelayDrift, kStampRange}}};
+    for (int axis = 0; axis < 3; ++axis) {
+      states[kVelocityBias + axis] = {tuning.velocity_bias_prior * noise, kBiasDrift * noise,
+                                      kBiasRange, ErrorIndex::kVelocity + axis};
+      states[kPositionError + axis] = {0, 0, kErrorRange, ErrorIndex::kPosition + axis};
+      states[kAttitudeError + axis] = {0, 0, kErrorRange, ErrorIndex::kAttitude + axis};
+    }
+    return states;
   }
 
   static double stamp_error(const double* own) { return own[kStampError]; }
-
-  static constexpr double kMaxPosition = 1e8;  // m from the origin
-
-  static bool is_rotation(const Quaternion& attitude) {
-    constexpr double kNormTolerance = 0.1;
-    return std::abs(attitude.norm() - 1) < kNormTolerance;
-  }
 
   // Whether `pose` exactly repeats the position and attitude of `last`. With `may_rest`, a repeat
   // is allowed if the pose also reports no motion at all, as a simulator without noise does.
@@ -54,27 +52,22 @@ struct AutopilotPose {
     explicit Validator(const Robot&) {}
 
     std::optional<Stamped<Pose>> accept(Pose pose, const ValidationContext& context) {
-      const double age = context.clock.callers_time() - pose.time;
-      const bool in_range = age >= -kMaxStampLead && age <= kMaxAge &&
-                            within(pose.position, kMaxPosition) && is_rotation(pose.attitude) &&
+      const bool in_range = within(pose.position, kMaxPosition) && is_rotation(pose.attitude) &&
                             within(pose.velocity, kMaxVelocity) &&
                             within(pose.body_rates, kMaxBodyRate);
-      if (!in_range) return std::nullopt;
-      if (last_) {
-        // A stamp that is much older than the last one means that the clock has jumped back.
-        const bool stale = pose.time <= last_->time && last_->time - pose.time < kMaxGlitch;
-        if (stale || is_frozen(*last_, pose, true)) return std::nullopt;
-      }
+      if (!in_range || (last_ && is_frozen(*last_, pose, true))) return std::nullopt;
+      const std::optional<double> time = stamps_.pass(pose.time, context.clock);
+      if (!time) return std::nullopt;
       last_ = pose;
       pose.attitude.normalize();
-      return {{context.clock.now() - age, pose}};
+      return {{*time, pose}};
     }
 
    private:
-    static constexpr double kMaxStampLead = 0.02;  // s that a stamp may lie in the future
-    static constexpr double kMaxVelocity = 30;     // m/s
-    static constexpr double kMaxBodyRate = 20;     // rad/s
+    static constexpr double kMaxVelocity = 30;  // m/s
+    static constexpr double kMaxBodyRate = 20;  // rad/s
 
+    StampCheck stamps_{kMaxAge};
     std::optional<Pose> last_;  // that was accepted, as it came
   };
 
@@ -110,21 +103,17 @@ struct AutopilotPose {
     }
   };
 
-  template <class Update>
-  static bool fuse(const Pose& pose, double lead, Statistics& statistics, Update& update) {
+  static bool fuse(const Pose& pose, double lead, Statistics& statistics, Filter::Update& update) {
     const Robot& robot = update.model().robot();
     const Tuning& tuning = update.model().tuning();
     const State& state = update.state();
     const double* own = update.own();
     lead -= own[kStampError];
     const double rate_lead = lead - own[kBodyRateDelay];
-    const Vec3 linear = update.acceleration().template head<3>();
-    const Vec3 angular = update.acceleration().template segment<3>(3);
-    const Quaternion attitude =
-        rotated(state.attitude, lead * (state.body_rates + 0.5 * lead * angular));
+    const auto [linear, angular, position, attitude] = ExpectedBase(update, lead);
     const Innovation innovation{
-        pose.position - state.position - lead * (state.velocity + 0.5 * lead * linear),
-        rotation_between(attitude, pose.attitude),
+        pose.position - Vec3(own + kPositionError) - position,
+        rotation_between(rotated(attitude, Vec3(own + kAttitudeError)), pose.attitude),
         pose.velocity - Vec3(own + kVelocityBias) - state.velocity - lead * linear,
         pose.body_rates - state.body_rates - rate_lead * angular};
     if (!passes_gates(innovation, update)) return false;
@@ -134,17 +123,17 @@ struct AutopilotPose {
     const double noise_inflation =
         1 + tuning.correlation_noise_inflation * square(statistics.noise_correlation);
 
-    const auto fuse_coordinate = [&](int index, double rate, double value, double sigma) {
-      VehicleVector jacobian = VehicleVector::Unit(index);
-      jacobian[ErrorIndex::kVelocity + index] = lead;
-      update.fuse_scalar(jacobian, {{kStampError, -rate}}, value, noise_inflation * square(sigma));
-    };
     for (int axis = 0; axis < 3; ++axis) {
-      fuse_coordinate(ErrorIndex::kPosition + axis, state.velocity[axis], innovation.position[axis],
-                      tuning.position_noise_scale * robot.position_noise);
-      fuse_coordinate(ErrorIndex::kAttitude + axis, state.body_rates[axis],
-                      innovation.attitude[axis],
-                      tuning.attitude_noise_scale * robot.attitude_noise);
+      update.fuse_scalar(
+          coordinate_jacobian(ErrorIndex::kPosition + axis, lead),
+          {{kStampError, -state.velocity[axis]}, {kPositionError + axis, 1}},
+          innovation.position[axis],
+          noise_inflation * square(tuning.position_noise_scale * robot.position_noise));
+      update.fuse_scalar(
+          coordinate_jacobian(ErrorIndex::kAttitude + axis, lead),
+          {{kStampError, -state.body_rates[axis]}, {kAttitudeError + axis, 1}},
+          innovation.attitude[axis],
+          noise_inflation * square(tuning.attitude_noise_scale * robot.attitude_noise));
       update.fuse_scalar(update.rate_jacobian(ErrorIndex::kVelocity + axis, lead),
                          {{kStampError, -linear[axis]}, {kVelocityBias + axis, 1}},
                          innovation.velocity[axis],
@@ -161,25 +150,15 @@ struct AutopilotPose {
   }
 
  private:
-  // The filter's uncertainty widens a gate, but only by a limited share. Otherwise waiting would
-  // make a jump towards the wall plausible.
-  struct Gate {
-    double width;
-    double max_widening;
-  };
   static constexpr Gate kPositionGate{0.04, 0.5};  // m
   static constexpr Gate kAttitudeGate{0.06, 1.5};  // rad
   static constexpr Gate kVelocityGate{0.7, 1};     // m/s
   static constexpr Gate kBodyRateGate{2.5, 1};     // rad/s
-  static constexpr double kNoiseSigmas = 10;       // of the robot file's noise, added to a width
 
-  template <class Update>
-  static bool passes_gates(const Innovation& innovation, const Update& update) {
+  static bool passes_gates(const Innovation& innovation, const Filter::Update& update) {
     const Robot& robot = update.model().robot();
     const auto passes = [&](const Vec3& value, int index, Gate gate, double noise) {
-      const double width = gate.width + kNoiseSigmas * noise;
-      const double widening = kOutlierSigmas * update.largest_sigma(index);
-      return value.norm() < width + std::min(widening, gate.max_widening * width);
+      return gate.passes(value, noise, update.largest_sigma(index));
     };
     return passes(innovation.position, ErrorIndex::kPosition, kPositionGate,
                   robot.position_noise) &&

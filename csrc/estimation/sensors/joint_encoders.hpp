@@ -4,24 +4,31 @@
 #include <array>
 #include <optional>
 
-#include "estimation/error_state.hpp"
-#include "estimation/sensor.hpp"
+#include "estimation/filter.hpp"
 #include "model/workspace.hpp"
 
 namespace aeroctl {
 
-struct JointEncoders {
+struct JointEncoders : KeepsNewest {
   using Reading = JointReading;
   static constexpr double kMaxAge = 0;
 
-  enum { kRateDelay };
-  static constexpr int kStates = 1;
+  // The zero error has three states, which only a marker on the tip can show.
+  enum { kRateDelay, kZeroError };
+  static constexpr int kStates = 4;
 
   static std::array<SensorState, kStates> states(const Model& model) {
     constexpr double kDelayPriorScale = 2;       // times the tuning's, which is for the body rates
     constexpr double kDelayDrift = 2e-6;         // s
     constexpr Range kDelayRange{-0.005, 0.025};  // s
-    return {{{kDelayPriorScale * model.tuning().delay_prior, kDelayDrift, kDelayRange}}};
+    constexpr Range kZeroRange{-0.1, 0.1};       // rad
+    const auto zero = [&](int joint) {
+      return SensorState{0, 0, kZeroRange, ErrorIndex::kJoints + joint};
+    };
+    return {{{kDelayPriorScale * model.tuning().delay_prior, kDelayDrift, kDelayRange},
+             zero(0),
+             zero(1),
+             zero(2)}};
   }
 
   static double stamp_error(const double*) { return 0; }
@@ -30,9 +37,9 @@ struct JointEncoders {
    public:
     explicit Validator(const Robot& robot) : robot_(robot) {}
 
-    std::optional<Stamped<Reading>> accept(const Reading& reading,
-                                           const ValidationContext& context) {
+    std::optional<Stamped<Reading>> accept(Reading reading, const ValidationContext& context) {
       const double now = context.clock.now();
+      reading.angles -= robot_.encoder_offsets;
       for (int joint = 0; joint < 3; ++joint) {
         if (!plausible(robot_, reading, joint)) return std::nullopt;
       }
@@ -79,28 +86,37 @@ struct JointEncoders {
     Vec3 angle_innovation = Vec3::Zero();  // rad, of the newest reading
   };
 
-  template <class Update>
-  static bool fuse(const Reading& reading, double, Statistics& statistics, Update& update) {
+  static bool fuse(const Reading& reading, double, Statistics& statistics, Filter::Update& update) {
     constexpr double kRestingSteps = 0.25;          // a period: a joint this slow is half at rest
     constexpr double kUniformVarianceDivisor = 12;  // rounding has a variance of step^2 / 12
     const Robot& robot = update.model().robot();
     const Tuning& tuning = update.model().tuning();
     const State& state = update.state();
     const double delay = update.own()[kRateDelay];
-    const Vec3 acceleration = update.acceleration().template tail<3>();
-    const Vec3 rate_innovation = reading.rates - state.joint_rates + delay * acceleration;
-    statistics.angle_innovation = reading.angles - state.joints;
+    const std::optional<SpringModel>& springs = update.model().springs();
+    const Reading expected = update.model().encoders(state);
+    const Vec3 acceleration = springs ? state.motor_acceleration : update.acceleration().tail<3>();
+    const Vec3 rate_innovation = reading.rates - expected.rates + delay * acceleration;
+    statistics.angle_innovation = reading.angles - expected.angles;
     for (int joint = 0; joint < 3; ++joint) {
+      VehicleVector angle = VehicleVector::Unit(ErrorIndex::kJoints + joint), rate;
+      if (springs) {
+        angle[ErrorIndex::kSpringTorque + joint] = 1 / springs->stiffness(state)[joint];
+        angle[ErrorIndex::kCompliance + joint] =
+            springs->deflection(state)[joint] / state.compliance_scale[joint];
+        rate = VehicleVector::Unit(ErrorIndex::kMotorRates + joint);
+        rate[ErrorIndex::kMotorAcceleration + joint] = -delay;
+      } else {
+        rate = update.rate_jacobian(ErrorIndex::kJointRates + joint, -delay);
+      }
       // A slow joint repeats its rounding error, so its readings are not independent.
-      const double steps = std::abs(state.joint_rates[joint]) * robot.period / robot.joint_step;
+      const double steps = std::abs(expected.rates[joint]) * robot.period / robot.joint_step;
       const double noise_inflation =
           1 + tuning.rest_noise_inflation / (1 + square(steps / kRestingSteps));
-      update.fuse_scalar(VehicleVector::Unit(ErrorIndex::kJoints + joint), {},
-                         statistics.angle_innovation[joint],
+      update.fuse_scalar(angle, {{kZeroError + joint, 1}}, statistics.angle_innovation[joint],
                          noise_inflation * square(tuning.joint_noise_scale * robot.joint_step) /
                              kUniformVarianceDivisor);
-      update.fuse_scalar(update.rate_jacobian(ErrorIndex::kJointRates + joint, -delay),
-                         {{kRateDelay, -acceleration[joint]}}, rate_innovation[joint],
+      update.fuse_scalar(rate, {{kRateDelay, -acceleration[joint]}}, rate_innovation[joint],
                          square(tuning.joint_rate_noise_scale * robot.joint_rate_noise) +
                              square(tuning.delay_noise_share * delay * acceleration[joint]));
     }
