@@ -117,6 +117,7 @@ class Tracker:
     nominal: _Array
     predicted: dict[str, Any]
     engaged: bool
+    rang: bool
     payload: float
     route_time: float
     tip: _Array

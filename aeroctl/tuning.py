@@ -27,6 +27,7 @@ class Tuning(Record, frozen=True):
     wind_smoothing: float = 0.2  # s: the time constant of the filter on that force
     yaw_load: float = 0.25  # share of the yaw authority past which the base moves nearer the wall
     yaw_room: float = 0.2  # share of its clearance that the base may give up for that
+    ringing_limit: float = 2.0  # times the chatter cap: the swing of a motor that counts as ringing
 
     # The model
     servo_lag_share: float = 0.933  # share of the robot file's torque lag that is modelled
@@ -76,7 +77,7 @@ class Tuning(Record, frozen=True):
     marker_noise_scale: float = 1.5  # times the robot file's noise of the base's marker
     tip_noise_scale: float = 1.5  # times the robot file's noise of the tip's marker
     gyroscope_noise_scale: float = 1.5  # times the robot file's noise
-    accelerometer_noise_scale: float = 1.5  # times the robot file's noise
+    accelerometer_noise_scale: float = 6.0  # times the robot file's noise
     marker_stamp_prior: float = 0.008  # s of error in a marker's stamp
     tip_shift_prior: float = 0.005  # m of the autopilot's position error, as a tip marker sees it
     tip_shift_drift: float = 0.0001  # m: the drift of that error over 10 ms

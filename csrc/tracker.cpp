@@ -18,7 +18,8 @@ Tracker::Tracker(const Robot& robot, const Tuning& tuning, Route route,
       sequence_(model_.robot(), route_),
       faults_(model_.robot(), sequence_, estimator_),
       station_keeper_(model_),
-      joint_law_(model_.robot()),
+      ringing_(model_.robot(), tuning.ringing_limit),
+ joint_law_(model_.robot(), ringing_),
       chatter_limiter_(robot),
       known_joints_(sequence_.first_joints()) {
   // These are guesses, in case the first readings are not valid. The torque that bears the arm at
@@ -47,6 +48,8 @@ void Tracker::sense(const Observation& observation) {
 
   estimator_.update(observation, {clock_, known_joints_});
   faults_.check_estimator(clock_.now());
+  ringing_.update(joint_reading(), dt);
+  if (ringing_.persists()) faults_.raise(Fault::kRinging);
   if (!was_started) wait_for_start(observation);
   if (!estimator_.started() && !faults_.any()) {
     nominal_ = joint_law_.torque(joint_reading(), {known_joints_}, 0, dt, false);
@@ -164,7 +167,7 @@ Setpoint Tracker::for_autopilot(const Setpoint& setpoint) {
 // Also prepares the root of the search.
 void Tracker::run_tip_law() {
   engaged_ = true;
-  const double gain_scale = chatter_limiter_.gain_scale();
+  const double gain_scale = std::min(chatter_limiter_.gain_scale(), ringing_.gain_scale());
   reference_ = reference_at(model_, sequence_, 0);
   root_.state = estimator_.predicted(setpoint_);
   root_.dynamics = model_.dynamics(root_.state);
@@ -193,7 +196,8 @@ double Tracker::simulate_action(int action, Node& child) const {
 }
 
 Choice Tracker::plan(Beam beam, Deadline deadline) {
-  if (!engaged_ || !planner_ || beam.width == kNominal.width) return {};
+  // The critic knows nothing of an arm that rings, and its torques would only excite it.
+  if (!engaged_ || !planner_ || beam.width == kNominal.width || rang()) return {};
   const Vec3 error = sequence_.path_error(root_.law.tip, robot().period);
   const Vec3 across = sequence_.row().wall.normal.cross(reference_.tangent);
   const Difficulty difficulty{error.norm(), error.dot(across), sequence_.share_left(),

@@ -37,6 +37,7 @@ class Tracker {
   const Node& root() const { return root_; }
   const Reference& reference() const { return reference_; }
   double payload() const { return payload_; }  // kg, as last estimated before any fault
+  bool rang() const { return ringing_.gain_scale() < 1; }
   const Estimator& estimator() const { return estimator_; }
   const Robot& robot() const { return model_.robot(); }
   const Sequence& sequence() const { return sequence_; }
@@ -68,6 +69,7 @@ class Tracker {
   Sequence sequence_;
   FaultMonitor faults_;
   StationKeeper station_keeper_;
+  RingingDetector ringing_;
   JointLaw joint_law_;
   ChatterLimiter chatter_limiter_;
 

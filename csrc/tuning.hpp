@@ -15,6 +15,7 @@
   X(wind_smoothing) \
   X(yaw_load) \
   X(yaw_room) \
+  X(ringing_limit) \
   X(servo_lag_share) \
   X(rate_lag) \
   X(stick_time) \

@@ -53,6 +53,7 @@ FAULTS = {
     "tip_marker_wrong": FaultType(
         Response.ESCAPE, "the tip's marker is seen away from the tip for 1 s"
     ),
+    "arm_ringing": FaultType(Response.ESCAPE, "the arm rings even at the laws' lowest gains"),
     # Found by the monitor and the mission.
     "stopped": FaultType(Response.RETREAT, "Ctrl-C, a similar signal, or a call of Tracker.stop"),
     "low_battery": FaultType(Response.RETREAT, "the battery is under 20%"),

@@ -15,12 +15,13 @@ _TUNING_RENAMED_IN_2 = {
     "correlation_doubt": "correlation_noise_inflation",
     "delay_doubt": "delay_noise_share",
 }
+_NEVER = 1e9  # a limit that is never reached
 
 
 def _to_format_2(header: Document) -> Document:
-    """Format 2 renames fields of the tuning, and says how a flight ended."""
+    """Format 2 renames fields of the tuning, watches for ringing and says how a flight ended."""
     tuning = {_TUNING_RENAMED_IN_2.get(key, key): value for key, value in header["tuning"].items()}
-    return header | {"tuning": tuning, "logs_ending": False}
+    return header | {"tuning": tuning | {"ringing_limit": _NEVER}, "logs_ending": False}
 
 
 UPGRADES = (_to_format_2,)

@@ -13,7 +13,8 @@ class JointDrive {
   JointDrive(const Robot& robot, const Vec3& torque, double payload)
       : robot_(robot),
         servo_(make_servo(robot, 1, robot.period)),
-        law_(robot_),
+        ringing_(robot_, kRingingLimit),
+        law_(robot_, ringing_),
         torque_(torque),
         payload_(payload) {}
   JointDrive(const JointDrive&) = delete;
@@ -22,14 +23,18 @@ class JointDrive {
   ArmCommand step(JointReading reading, const Motion& target, const Vec3& extra_torque, double dt,
                   bool stowing) {
     reading.angles -= robot_.encoder_offsets;
+    ringing_.update(&reading, dt);
     const Vec3 wanted = law_.torque(&reading, target, payload_, dt, stowing) + extra_torque;
     torque_ = limit_torque(robot_, wanted, torque_);
     return servo_->command_for(torque_, reading.angles, reading.rates);
   }
 
  private:
+  static constexpr double kRingingLimit = 2;  // times the chatter cap
+
   Robot robot_;
   std::unique_ptr<const Servo> servo_;
+  RingingDetector ringing_;
   JointLaw law_;
   Vec3 torque_;
   double payload_;

@@ -1,14 +1,13 @@
 // Soft joint-space control, for stowing and unstowing. It needs no pose, so an abort can use it.
 #pragma once
 
-#include "messages.hpp"
-#include "model/workspace.hpp"
+#include "control/ringing_detector.hpp"
 
 namespace aeroctl {
 
 class JointLaw {
  public:
-  explicit JointLaw(const Robot& robot) : robot_(robot) {}
+  JointLaw(const Robot& robot, const RingingDetector& ringing) : robot_(robot), ringing_(ringing) {}
 
   // The torque that follows `target`, in N m. `payload` is in kg, and `reading` may be null.
   //
@@ -33,8 +32,12 @@ class JointLaw {
     const Vec3 inertia = dynamics.joint_response().diagonal().cwiseInverse();
     const Vec3 proportional =
         kStiffness * clamped(target.position - angles, Vec3::Constant(kMaxError));
+    // Springs need a softer law that does not answer to their ringing.
+    const double gain_scale = std::min(ringing_.gain_scale(), robot_.springs ? kSpringGainScale : 1);
+    const double blend = gain_scale < 1 ? std::min(1.0, dt * gain_scale * kRateCutoff) : 1;
+    rate_error_ += blend * (target.velocity - rates - rate_error_);
     const Vec3 acceleration =
-        target.acceleration + proportional + kDamping * (target.velocity - rates);
+        target.acceleration + gain_scale * (proportional + kDamping * rate_error_);
     integral_ = clamped(integral_ + kIntegralRate * dt * inertia.cwiseProduct(proportional),
                         kMaxIntegral * robot_.max_torque);
     const Vec3 slip =
@@ -54,8 +57,12 @@ class JointLaw {
   static constexpr double kMaxIntegral = 0.1;     // share of the torque limit
   static constexpr double kStowPush = 0.11;       // share of the torque limit
   static constexpr double kFrictionWidth = 0.05;  // rad/s over which friction changes sign
+  static constexpr double kSpringGainScale = 0.5;
+  static constexpr double kRateCutoff = 60;  // rad/s, times the gain scale
 
   const Robot& robot_;
+  const RingingDetector& ringing_;
+  Vec3 rate_error_ = Vec3::Zero();  // rad/s, filtered
   Vec3 integral_ = Vec3::Zero();
 };
 

@@ -248,7 +248,9 @@ void Filter::Update::fuse_scalar(const VehicleVector& jacobian,
 }
 
 void Filter::Update::adapt_gust_noise() {
-  const double variance = correction_.segment<2>(I::kMoment).squaredNorm() / 2;
+  count_towards_gusts();
+  const double variance = filter_.gust_.squaredNorm() / 2;
+  filter_.gust_.setZero();
   filter_.gust_variance_ +=
       kGustWeight * (std::min(variance, square(kMaxGustiness)) - filter_.gust_variance_);
 }

@@ -58,6 +58,7 @@ class Filter {
   std::array<int, kMaxSensorStates> places_{};  // zero for a state that has none yet
   Covariance covariance_;
   Linearisation linearisation_;  // of the last prediction
+  Eigen::Vector2d gust_ = Eigen::Vector2d::Zero();
   double gust_variance_ = square(kInitialGustiness);
 };
 
@@ -113,7 +114,9 @@ class Filter::Update {
   void fuse_scalar(const VehicleVector& jacobian, std::initializer_list<OwnDerivative> own,
                    double innovation, double noise_variance);
 
-  // Lets this reading's correction to the moment raise or lower the process noise for gusts.
+  // The process noise for gusts follows the corrections to the moment. One sensor calls
+  // adapt_gust_noise(), which also takes in what the others have counted since.
+  void count_towards_gusts() { filter_.gust_ += correction_.segment<2>(ErrorIndex::kMoment); }
   void adapt_gust_noise();
 
   void correct();

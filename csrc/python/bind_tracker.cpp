@@ -254,6 +254,7 @@ void bind_tracker(py::module_& module) {
                              [](const Tracker& t) { return array_of(t.root().law.torque); })
       .def_property_readonly("predicted", &prediction_of)
       .def_property_readonly("payload", &Tracker::payload)
+      .def_property_readonly("rang", &Tracker::rang)
       .def_property_readonly("engaged", &Tracker::engaged)
       .def_property_readonly("window", [](const Tracker& t) { return array_of(t.root().window); })
       .def_property_readonly("response",

@@ -43,6 +43,7 @@ struct BaseMarker : Marker<MarkerPose> {
                          {{kStampError, -state.body_rates[axis]}}, attitude[axis],
                          square(tuning.marker_noise_scale * robot.marker_attitude_noise));
     }
+    update.count_towards_gusts();
     update.correct();
     return true;
   }

@@ -96,7 +96,7 @@ struct Imu {
                          force[axis],
                          square(tuning.accelerometer_noise_scale * robot.accelerometer_noise));
     }
-    update.adapt_gust_noise();
+    update.count_towards_gusts();
     update.correct();
     return true;
   }

@@ -45,6 +45,7 @@ struct TipMarker : Marker<TipPosition> {
       update.fuse_scalar(jacobians.col(axis), {{kStampError, -velocity[axis]}}, innovation[axis],
                          square(tuning.tip_noise_scale * robot.tip_marker_noise));
     }
+    update.count_towards_gusts();
     update.correct();
     return true;
   }
