@@ -74,7 +74,7 @@ class Tracker:
         self._budget = math.inf if budget is None else _checked_budget(budget)
         self.policy = _policy_for(self.robot, policy, wanted=self._beam != _core.NOMINAL)
         self.planner = self.policy.planner() if self.policy else None
-        self.tuning = tuning or tuning_for(self.robot.period, self.robot.arm.torque_lag)
+        self.tuning = tuning or tuning_for(self.robot)
         self.kernel = _core.Tracker(self.robot, self.tuning, self.route, self.planner)
         self.started = False  # whether it has given a command
         self.stop_reason: str | None = None

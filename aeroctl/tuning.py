@@ -1,6 +1,9 @@
 """The tuning of the estimator and the nominal law. One tuning serves every condition."""
 
+from msgspec.structs import replace
+
 from aeroctl.files import Record
+from aeroctl.robots.description import Robot
 
 _REFERENCE_PERIOD = 0.01  # s, of the robot on which the defaults were found
 _REFERENCE_TORQUE_LAG = 0.008  # s, likewise
@@ -80,7 +83,7 @@ class Tuning(Record, frozen=True):
     accelerometer_noise_scale: float = 6.0  # times the robot file's noise
     marker_stamp_prior: float = 0.008  # s of error in a marker's stamp
     tip_shift_prior: float = 0.005  # m of the autopilot's position error, as a tip marker sees it
-    tip_shift_drift: float = 0.0001  # m: the drift of that error over 10 ms
+    tip_shift_drift: float = 0.0003  # m: the drift of that error over 10 ms
     zero_drift: float = 2e-05  # rad: the drift of a joint's zero, likewise
     pose_position_drift: float = (
         0.0003  # m: the drift of the autopilot's position error, with a base marker
@@ -89,12 +92,17 @@ class Tuning(Record, frozen=True):
     pose_velocity_drift: float = 0.002  # m/s: the drift of its velocity error
 
 
-def tuning_for(period: float, torque_lag: float) -> Tuning:
-    """The tuning for a robot with this control period and servo lag, both in seconds.
+# For an arm with springs, the bandwidth and the damping weigh the regulator's cost.
+_WITH_SPRINGS = Tuning()
+
+
+def tuning_for(robot: Robot) -> Tuning:
+    """The tuning that suits this robot.
 
     A loop with more delay than the reference robot's gets a lower bandwidth. The law's other gains
     need no change, because it works them out from the robot's model in each tick.
     """
+    tuning = _WITH_SPRINGS if robot.arm.stiffness else Tuning()
     reference_delay = _DELAY_PERIODS * _REFERENCE_PERIOD + _REFERENCE_TORQUE_LAG
-    ratio = reference_delay / (_DELAY_PERIODS * period + torque_lag)
-    return Tuning(bandwidth=Tuning().bandwidth * min(ratio**0.5, _MAX_BANDWIDTH_SCALE))
+    ratio = reference_delay / (_DELAY_PERIODS * robot.period + robot.arm.torque_lag)
+    return replace(tuning, bandwidth=tuning.bandwidth * min(ratio**0.5, _MAX_BANDWIDTH_SCALE))

@@ -19,7 +19,7 @@ Tracker::Tracker(const Robot& robot, const Tuning& tuning, Route route,
       faults_(model_.robot(), sequence_, estimator_),
       station_keeper_(model_),
       ringing_(model_.robot(), tuning.ringing_limit),
- joint_law_(model_.robot(), ringing_),
+      joint_law_(model_.robot(), ringing_),
       chatter_limiter_(robot),
       known_joints_(sequence_.first_joints()) {
   // These are guesses, in case the first readings are not valid. The torque that bears the arm at

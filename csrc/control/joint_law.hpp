@@ -33,7 +33,8 @@ class JointLaw {
     const Vec3 proportional =
         kStiffness * clamped(target.position - angles, Vec3::Constant(kMaxError));
     // Springs need a softer law that does not answer to their ringing.
-    const double gain_scale = std::min(ringing_.gain_scale(), robot_.springs ? kSpringGainScale : 1);
+    const double gain_scale =
+        std::min(ringing_.gain_scale(), robot_.springs ? kSpringGainScale : 1);
     const double blend = gain_scale < 1 ? std::min(1.0, dt * gain_scale * kRateCutoff) : 1;
     rate_error_ += blend * (target.velocity - rates - rate_error_);
     const Vec3 acceleration =

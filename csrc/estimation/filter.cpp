@@ -1,5 +1,12 @@
 #include "estimation/filter.hpp"
 
+// ARM always has fused multiply-add. On x86 these functions are built with and without it.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define AEROCTL_WITH_FMA __attribute__((target_clones("fma", "default"), flatten))
+#else
+#define AEROCTL_WITH_FMA
+#endif
+
 namespace aeroctl {
 namespace {
 
@@ -95,8 +102,8 @@ void Filter::predict(const ArmCommand& command, const Setpoint& setpoint, double
 }
 
 // P = F P F^T. Only the rows and columns of the motion and the springs change.
-void Filter::propagate_covariance(const StepMeans& means, const SpringTransition* springs,
-                                  double dt) {
+AEROCTL_WITH_FMA void Filter::propagate_covariance(const StepMeans& means,
+                                                   const SpringTransition* springs, double dt) {
   const Transition transition{
       linearisation_.sensitivity, springs,
       -state_.attitude.toRotationMatrix() * skew(means.acceleration.head<3>()),
@@ -129,8 +136,8 @@ void Filter::propagate_covariance(const StepMeans& means, const SpringTransition
   }
 }
 
-void Filter::add_torque_noise(const Vec3& noise, const Dynamics& dynamics,
-                              const SpringTransition* springs, double dt) {
+AEROCTL_WITH_FMA void Filter::add_torque_noise(const Vec3& noise, const Dynamics& dynamics,
+                                               const SpringTransition* springs, double dt) {
   // Each column is the error that one standard deviation of one torque makes in a step.
   Matrix<kVehicleStates, 6> effect = Matrix<kVehicleStates, 6>::Zero();
   const auto accelerate = [&](int column, const Matrix<9, 3>& acceleration) {
@@ -197,9 +204,9 @@ void Filter::Update::set_bias_drift(int index, double drift) {
   }
 }
 
-void Filter::Update::fuse_scalar(const VehicleVector& jacobian,
-                                 std::initializer_list<OwnDerivative> own, double innovation,
-                                 double noise_variance) {
+AEROCTL_WITH_FMA void Filter::Update::fuse_scalar(const VehicleVector& jacobian,
+                                                  std::initializer_list<OwnDerivative> own,
+                                                  double innovation, double noise_variance) {
   if (pending_count_ == kMaxPending) update_covariance();
   // H is sparse, so only its entries that are not zero are kept.
   std::array<int, kMaxStates> places;
@@ -222,7 +229,15 @@ void Filter::Update::fuse_scalar(const VehicleVector& jacobian,
   };
 
   std::array<double, kMaxPending> pending_slopes;
-  for (int k = 0; k < pending_count_; ++k) pending_slopes[k] = times_h(pending_.col(k));
+  for (int first = 0; first < pending_count_; first += 2) {  // two sums at once wait less
+    double sum = 0, next = 0;
+    const int second = std::min(first + 1, pending_count_ - 1);
+    for (int k = 0; k < count; ++k) {
+      sum += slopes[k] * pending_(places[k], first);
+      next += slopes[k] * pending_(places[k], second);
+    }
+    pending_slopes[first] = sum, pending_slopes[second] = next;
+  }
   const int size = filter_.covariance_.size();
   auto cross = pending_.col(pending_count_);  // P H^T
   for (int row = 0; row < size; row += kTileRows) {
@@ -255,7 +270,7 @@ void Filter::Update::adapt_gust_noise() {
       kGustWeight * (std::min(variance, square(kMaxGustiness)) - filter_.gust_variance_);
 }
 
-void Filter::Update::update_covariance() {
+AEROCTL_WITH_FMA void Filter::Update::update_covariance() {
   Covariance& covariance = filter_.covariance_;
   covariance.add_outer_products<-1>(pending_, pending_count_, covariance.size());
   pending_count_ = 0;

@@ -26,7 +26,8 @@ enum class Fault {
 inline constexpr const char* kFaultNames[] = {
     "clock_fault",    "joints_lost",  "pose_lost",     "estimator_diverged",
     "wall_clearance", "out_of_reach", "tracking_lost", "not_settled",
-    "contact",        "wind_limit",   "marker_lost",   "tip_marker_wrong", "arm_ringing"};
+    "contact",        "wind_limit",   "marker_lost",   "tip_marker_wrong",
+    "arm_ringing"};
 
 // Times are in seconds on the kernel's clock.
 class FaultMonitor {
