@@ -93,12 +93,13 @@ def compare_controllers(
     speed: float = 0.3,
     robot: Robot | None = None,
     policy: Policy | None = None,
+    sensors: Sequence[str] = (),
     progress: Callable[[list[Case]], Iterable[Case]] = iter,
 ) -> list[ScoreTable]:
     """Flies every beam and controller on every curve, in every condition, with every seed.
 
     `curves` and `controllers` are keyed by the names to show. `speed` is the tip's, in m/s.
-    `progress` wraps the list of flights, as `tqdm` does.
+    `sensors` names those that go straight to the controller. `progress` wraps the list of flights, as `tqdm` does.
 
     Returns a table for each beam and then for each controller, with changes from the first table.
     Raises `Error` if there are no seeds, a condition is unknown, or a curve cannot be flown.
@@ -117,7 +118,7 @@ def compare_controllers(
         beam: Beam = "nominal" if make_step else case.controller
         tracker = Tracker(curves[case.curve], speed, robot=robot, policy=policy, beam=beam)
         # The stem leaves a curve file's wind the same wherever the file is kept.
-        episode = seeded_episode(tracker, Path(case.curve).stem, case.condition, case.seed)
+        episode = seeded_episode(tracker, Path(case.curve).stem, case.condition, case.seed, sensors)
         results[case] = episode.fly(
             until_stowed=False, step=make_step(tracker) if make_step else None
         )

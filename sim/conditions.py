@@ -1,5 +1,6 @@
 """The wind, model errors and sensor errors of a simulated flight, unknown to the controller."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -101,6 +102,13 @@ def check_condition(name: str) -> str:
     if name not in _NAMED:
         raise Error(f"there is no condition {name!r}; choose from {', '.join(CONDITIONS)}")
     return name
+
+
+def check_sensors(names: Sequence[str]) -> tuple[str, ...]:
+    """Returns each name once, or raises `Error` if one is not among `SENSORS`."""
+    if unknown := [name for name in names if name not in SENSORS]:
+        raise Error(f"there is no sensor {unknown[0]!r}; choose from {', '.join(SENSORS)}")
+    return tuple(name for name in SENSORS if name in names)
 
 
 def draw_condition(name: str, random: np.random.Generator) -> Disturbances:

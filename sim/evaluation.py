@@ -3,13 +3,13 @@
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
 
 from aeroctl.geometry import Array
-from aeroctl.sim.conditions import draw_condition
+from aeroctl.sim.conditions import check_sensors, draw_condition
 from aeroctl.sim.episode import Episode, EpisodeResult
 from aeroctl.tracker import Tracker
 
@@ -28,14 +28,17 @@ class AggregateScore:
     mean_depth: float
 
 
-def seeded_episode(tracker: Tracker, curve_name: str, condition: str, seed: int) -> Episode:
+def seeded_episode(
+    tracker: Tracker, curve_name: str, condition: str, seed: int, sensors: Sequence[str] = ()
+) -> Episode:
     """Returns an episode whose wind and noise are the same for every controller.
 
     The curve's name is mixed into the seed, so that one seed gives each curve different wind.
-    Raises `Error` if the condition is unknown.
+    Raises `Error` if the condition or a sensor is unknown.
     """
     random = np.random.default_rng([seed, zlib.crc32(curve_name.encode())])
-    return Episode(tracker, draw_condition(condition, random), random)
+    disturbances = replace(draw_condition(condition, random), sensors=check_sensors(sensors))
+    return Episode(tracker, disturbances, random)
 
 
 def aggregate_scores(flights: Sequence[EpisodeResult]) -> AggregateScore:

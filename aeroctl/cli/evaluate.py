@@ -43,6 +43,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="any of calm, gusty, harsh and field (default: all)",
     )
     parser.add_argument(
+        "--sensors", nargs="+", action="extend", default=[], metavar="NAME",
+        help="also give the controller any of base and tip, which are markers, and imu",
+    )  # fmt: skip
+    parser.add_argument(
         "--beam", type=options.beam, action="append",
         help=f"{options.BEAM_HELP}; repeat it to compare with the first (default: adaptive)",
     )  # fmt: skip
@@ -80,6 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
         speed=arguments.speed,
         robot=robot,
         policy=policy,
+        sensors=arguments.sensors,
         progress=partial(tqdm, unit="flight", disable=None, leave=False),
     )
     if arguments.json:

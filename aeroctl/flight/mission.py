@@ -48,7 +48,7 @@ class TrackingMission(Script):
         self.tracker = tracker
         self._worker, self._true_tip = worker, true_tip
         self._turn_at_start, self._shift_at_start = self.status.reset_turn, self.status.reset_shift
-        self._critic_failed = False
+        self._noticed: set[str] = set()
         self.monitor.fence = Fence(tracker.volume, tracker.robot) if tracker.volume else None
         # The last pose that could be trusted, with the summed turn and the setpoint at that time.
         self._trusted: tuple[Pose, float, Setpoint | None] | None = None
@@ -157,9 +157,10 @@ class TrackingMission(Script):
         self.log.add(step)
         self.payload = step.payload
         planner = self.tracker.planner
-        if planner and planner.critic_failed and not self._critic_failed:
-            self._critic_failed = True
-            self.log.add(Event(self.now, "notice", "critic_failed", "flying the nominal law"))
+        if planner and planner.critic_failed:
+            self._notice_once("critic_failed", "flying the nominal law")
+        if self.tracker.kernel.rang:
+            self._notice_once("ringing", "flying at lower gains; give the arm's true stiffness")
         # The tracker also lists a stop, with its reason.
         if faults := [Fault(name) for name in command.faults if name in FAULTS]:
             for fault in faults:
@@ -169,6 +170,11 @@ class TrackingMission(Script):
             self.begin(command.phase)
         self.arm_command, self.setpoint = command.arm, command.setpoint
         self.tool = command.tool and not self.stop_reason
+
+    def _notice_once(self, name: str, detail: str) -> None:
+        if name not in self._noticed:
+            self._noticed.add(name)
+            self.log.add(Event(self.now, "notice", name, detail))
 
     def way_out(self) -> WayOut:
         """From the last trusted pose to where the route's base would be when backed off."""

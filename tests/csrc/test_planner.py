@@ -126,6 +126,8 @@ shim = ctypes.CDLL(None)
 ctypes.c_bool.in_dll(shim, "counting").value = True
 for beam in ("nominal", (6, 6), "adaptive"):
     assert episode(beam=beam).fly().completed
+every_sensor = {"sensors": ("base", "tip", "imu")}
+assert episode(robot="flexible", beam="nominal", changes=every_sensor).fly().completed
 print(*(ctypes.c_long * 2).in_dll(shim, "kernel_allocations"))
 """
 
