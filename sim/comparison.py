@@ -99,7 +99,8 @@ def compare_controllers(
     """Flies every beam and controller on every curve, in every condition, with every seed.
 
     `curves` and `controllers` are keyed by the names to show. `speed` is the tip's, in m/s.
-    `sensors` names those that go straight to the controller. `progress` wraps the list of flights, as `tqdm` does.
+    `sensors` names those that go straight to the controller. `progress` wraps the list of
+    flights, as `tqdm` does.
 
     Returns a table for each beam and then for each controller, with changes from the first table.
     Raises `Error` if there are no seeds, a condition is unknown, or a curve cannot be flown.

@@ -20,7 +20,7 @@ def sensed(sensors=SENSORS, curve="wave", robot="flexible", **changes):
 
 
 def fly_spoiled(flight, kind, spoil, start, seconds):
-    """`spoil` gives the readings that come in place of one, from the earlier ones and the newest."""
+    """`spoil` gives the readings that replace one, from those until `start` and until now."""
     history = []
 
     def step(observation):
