@@ -55,30 +55,29 @@ TipLaw::TipLaw(const Model& model, const SpringRegulator& regulator, const State
   if (model.springs()) {
     const Matrix<9, 3> by_spring = link_response(robot, dynamics);
     const Mat3 to_spring = regularised_inverse(tip_jacobian.lazyProduct(by_spring));
+    const Vec3 passive = model.passive_torque(state), friction = friction_at(state.motor_rates);
     const Vec3 wanted_spring =
-        net + model.passive_torque(state) -
+        net + passive -
         robot.rotor_inertia.cwiseProduct(drift.tail<3>() + dynamics.joint_response() * net);
-    const Vec3 given =
-        state.servo_gain.cwiseProduct(state.servo_torque) - friction_at(state.motor_rates);
+    const Vec3 given = state.servo_gain.cwiseProduct(state.servo_torque) - friction;
     net += regulator.feedback(
         state, by_spring.bottomRows<3>(),
         {to_spring * offset, to_spring * slide, state.spring_torque - wanted_spring, given - net});
-    joint_acceleration = (net + model.passive_torque(state) - state.spring_torque)
-                             .cwiseQuotient(robot.rotor_inertia);
+    joint_acceleration = (net + passive - state.spring_torque).cwiseQuotient(robot.rotor_inertia);
     wanted_rates = state.motor_rates + tuning.friction_preview * joint_acceleration;
-    const Vec3 friction = friction_at(wanted_rates);
-    torque = (net + friction + tuning.lead * (friction - friction_at(state.motor_rates)))
+    // The regulator allows for the servo's lag, so only a change of friction is overdriven.
+    torque = (net + friction + (1 + tuning.lead) * (friction_at(wanted_rates) - friction))
                  .cwiseQuotient(state.servo_gain);
-    return;
+  } else {
+    const double omega = tuning.bandwidth;
+    net -= to_torque * (square(omega) * offset + 2 * tuning.damping * omega * slide);
+    joint_acceleration = drift.tail<3>() + dynamics.joint_response() * net;
+    wanted_rates = state.joint_rates + tuning.friction_preview * joint_acceleration;
+    torque = (net + friction_at(wanted_rates)).cwiseQuotient(state.servo_gain);
+    // Lead compensation: overshooting the wanted torque makes up for the servo's lag.
+    torque += tuning.lead * (torque - state.servo_torque);
   }
-
-  const double omega = tuning.bandwidth;
-  net -= to_torque * (square(omega) * offset + 2 * tuning.damping * omega * slide);
-  joint_acceleration = drift.tail<3>() + dynamics.joint_response() * net;
-  wanted_rates = state.joint_rates + tuning.friction_preview * joint_acceleration;
-  torque = (net + friction_at(wanted_rates)).cwiseQuotient(state.servo_gain);
-  // Lead compensation: overshooting the wanted torque makes up for the servo's lag.
-  torque = state.servo_torque + gain_scale * (1 + tuning.lead) * (torque - state.servo_torque);
+  torque = state.servo_torque + gain_scale * (torque - state.servo_torque);
 }
 
 }  // namespace aeroctl
