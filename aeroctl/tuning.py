@@ -22,6 +22,7 @@ class Tuning(Record, frozen=True):
     damping: float = 0.603  # the damping ratio of that error
     along_share: float = 0.368  # share of the feedback that is kept along the curve
     lead: float = 0.686  # share by which a change of torque is overdriven, against the servo's lag
+    softening: float = 1.0  # share of the chatter limiter's cut that the feedback takes
     preview: float = 0.00413  # s by which the curve's acceleration is fed forward early
     friction_share: float = 1.06  # share of the estimated Coulomb friction that is fed forward
     friction_preview: float = 0.0131  # s ahead at which a joint's direction is judged
@@ -33,7 +34,7 @@ class Tuning(Record, frozen=True):
     ringing_limit: float = 2.0  # times the chatter cap: the swing of a motor that counts as ringing
 
     # The model
-    servo_lag_share: float = 0.933  # share of the robot file's torque lag that is modelled
+    servo_lag_share: float = 0.933  # share of the servo's lag that is modelled
     rate_lag: float = 0.001  # s by which every rate trails the slope of its position
     stick_time: float = 0.0081  # s in which friction stops a slow joint
     stick_width: float = 0.00332  # rad/s added to the band of rates in which a joint sticks
@@ -48,6 +49,7 @@ class Tuning(Record, frozen=True):
     disturbance_noise: float = 0.00025  # share of the torque limit: a joint disturbance's drift
     torque_noise: float = 0.00092  # share of the torque limit: a servo's error in one step
     stick_noise: float = 0.408  # share of the Coulomb friction: its error in a joint at rest
+    backlash_noise: float = 0.0  # N m for each rad of play: the error of the yaw joint's torque
 
     # Sensor noise
     position_noise_scale: float = 2.5  # times the robot file's noise
@@ -73,6 +75,7 @@ class Tuning(Record, frozen=True):
     # Springs
     winding_cost: float = 0.5  # cost of a spring's ringing, beside that of its torque
     change_cost: float = 1.0  # cost of a change of torque, likewise
+    yaw_gain: float = 1.0  # factor on the yaw joint's feedback, part of which its play takes up
     link_noise_share: float = 0.2  # share of a motor's torque noise that its link has too
     compliance_drift: float = 0.0003  # share of a spring's compliance
 

@@ -39,6 +39,8 @@ struct ImuSample {
 struct ArmCommand {
   Vec3 torque = Vec3::Zero();
   std::optional<Vec3> angles{};  // the goals of position servos, as their encoders would read them
+  // Only for the model: the goals before these, which the servos obey until their delay is over.
+  std::optional<Vec3> earlier_angles{};
 };
 
 // What is sent to the autopilot.

@@ -7,6 +7,7 @@
   X(damping) \
   X(along_share) \
   X(lead) \
+  X(softening) \
   X(preview) \
   X(friction_share) \
   X(friction_preview) \
@@ -29,6 +30,7 @@
   X(disturbance_noise) \
   X(torque_noise) \
   X(stick_noise) \
+  X(backlash_noise) \
   X(position_noise_scale) \
   X(attitude_noise_scale) \
   X(velocity_noise_scale) \
@@ -48,6 +50,7 @@
   X(velocity_bias_prior) \
   X(winding_cost) \
   X(change_cost) \
+  X(yaw_gain) \
   X(link_noise_share) \
   X(compliance_drift) \
   X(marker_noise_scale) \

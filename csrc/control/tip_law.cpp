@@ -34,8 +34,9 @@ TipLaw::TipLaw(const Model& model, const SpringRegulator& regulator, const State
   // Running early or late along the curve is no error, so that direction is held more softly.
   const Vec3 along = soft_direction(target.velocity, kRestSpeed);
   const Mat3 weight = Mat3::Identity() - (1 - tuning.along_share) * along * along.transpose();
-  const Vec3 offset = square(gain_scale) * weight * norm_limited(error, kMaxError);
-  const Vec3 slide = gain_scale * weight * velocity_error;
+  const double softness = 1 - tuning.softening * (1 - gain_scale);
+  const Vec3 offset = square(softness) * weight * norm_limited(error, kMaxError);
+  const Vec3 slide = softness * weight * velocity_error;
 
   const Vec9 drift = model.drift(state, dynamics);
   const Vec3 tip_drift =
@@ -45,16 +46,17 @@ TipLaw::TipLaw(const Model& model, const SpringRegulator& regulator, const State
   response = by_torque * state.servo_gain.asDiagonal();
   // The net torque is what the servos give beyond the Coulomb friction.
   Vec3 net = to_torque * (target.acceleration - tip_drift);
-  const Vec3 coulomb =
-      tuning.friction_share * robot.coulomb_friction.cwiseProduct(state.friction_scale);
+  const CoulombFriction coulomb = model.friction(state, dynamics, state.friction_scale);
   const auto friction_at = [&](const Vec3& rates) -> Vec3 {
-    return coulomb.cwiseProduct(
-        rates.unaryExpr([&](double rate) { return soft_sign(rate, tuning.friction_width); }));
+    const Vec3 slip =
+        rates.unaryExpr([&](double rate) { return soft_sign(rate, tuning.friction_width); });
+    return coulomb.to_overcome(net, tuning.friction_share * slip);
   };
 
   if (model.springs()) {
     const Matrix<9, 3> by_spring = link_response(robot, dynamics);
-    const Mat3 to_spring = regularised_inverse(tip_jacobian.lazyProduct(by_spring));
+    Mat3 to_spring = regularised_inverse(tip_jacobian.lazyProduct(by_spring));
+    to_spring.row(0) *= tuning.yaw_gain;
     const Vec3 passive = model.passive_torque(state), friction = friction_at(state.motor_rates);
     const Vec3 wanted_spring =
         net + passive -

@@ -45,7 +45,8 @@ void Linearisation::update(const Model& model, const State& state, const Dynamic
   const auto by_torque = dynamics.inverse_mass.rightCols<3>();
   const auto three = [&](int index) { return sensitivity.middleCols<3>(index - I::kJointRates); };
   const auto one = [&](int index) { return sensitivity.col(index - I::kJointRates); };
-  const Vec3 viscous = robot.viscous_friction.cwiseProduct(state.friction_scale);
+  const Vec3 viscous =
+      robot.viscous_friction.cwiseProduct(state.friction_scale) + model.servo().damping();
   const Vec3 tip_acceleration = dynamics.tip_jacobian * means.acceleration + dynamics.tip_bias;
   Vec9 payload_force = -dynamics.tip_jacobian.transpose() * tip_acceleration;
   payload_force.z() += kGravity;  // the autopilot adds thrust to bear the payload
@@ -66,7 +67,7 @@ void Linearisation::update(const Model& model, const State& state, const Dynamic
       // Friction in a sticking joint cancels whatever would move it.
       Matrix<1, kRigidDrivingStates> rate = tuning.stick_time * rigid.row(6 + joint);
       rate[joint] += 1;
-      const double damping = tuning.stiction_share * robot.coulomb_friction[joint] *
+      const double damping = tuning.stiction_share * means.coulomb[joint] *
                              state.friction_scale[joint] * means.slip_slope[joint];
       rigid.noalias() -= (damping * by_torque.col(joint)) * rate;
     }
@@ -136,9 +137,11 @@ Vec3 torque_noise(const Model& model, const State& state, const StepMeans& means
   const Vec3 to_stop = (state.joints - robot.min_angle).cwiseMin(robot.max_angle - state.joints);
   const Vec3 share =
       (to_stop.array() < kNearStop).select(kStopNoise, Vec3::Constant(tuning.torque_noise));
-  const Vec3 torque_variance =
-      (tuning.stick_noise * robot.coulomb_friction.cwiseProduct(means.sticking)).cwiseAbs2() +
+  Vec3 torque_variance =
+      (tuning.stick_noise * means.coulomb.cwiseProduct(means.sticking)).cwiseAbs2() +
       share.cwiseProduct(robot.max_torque).cwiseAbs2();
+  // The yaw joint rattles in its play. Gravity holds the other two against one side of theirs.
+  torque_variance[0] += square(tuning.backlash_noise * robot.backlash);
   return torque_variance.cwiseSqrt();
 }
 

@@ -59,7 +59,7 @@ struct Linearisation {
 
 // Each joint's friction for a friction scale of 1, N m.
 inline Vec3 nominal_friction(const Model& model, const State& state, const StepMeans& means) {
-  return model.robot().coulomb_friction.cwiseProduct(means.slip) +
+  return means.coulomb.cwiseProduct(means.slip) +
          model.robot().viscous_friction.cwiseProduct(model.encoders(state).rates);
 }
 

@@ -125,12 +125,17 @@ class History {
 
   const Estimate& present() const { return *tick(newest_).estimate; }
 
-  // The state one period from now, when the newest tick's command will start to act.
+  // The state one period and the servos' delay from now, when the newest tick's command will start
+  // to act.
   State predicted(const Setpoint& setpoint) const {
     const double period = model_.robot().period;
     State state = present().filter.state();
-    const ArmCommand& command = command_acting(tick(newest_).time + period / 2, newest_ - 1);
+    ArmCommand command = command_over(tick(newest_).time, period, newest_ - 1);
     model_.advance(state, model_.dynamics(state), command, setpoint, period);
+    if (const double delay = model_.servo().delay(); delay > 0) {
+      command.earlier_angles.reset();
+      model_.advance(state, model_.dynamics(state), command, setpoint, delay);
+    }
     return state;
   }
 
@@ -246,9 +251,16 @@ class History {
     const long steps = std::max(1L, std::lround(gap / model_.robot().period));
     const double dt = gap / steps;
     for (long step = 0; step < steps; ++step) {
-      const ArmCommand& command = command_acting(before.time + (step + 0.5) * dt, index - 1);
+      const ArmCommand command = command_over(before.time + step * dt, dt, index - 1);
       after.estimate->filter.predict(command, before.setpoint, dt);
     }
+  }
+
+  // The command for a step of `dt` seconds from `start`, with the goals of the step before.
+  ArmCommand command_over(double start, double dt, long latest) const {
+    ArmCommand command = command_acting(start + dt / 2, latest);
+    if (command.angles) command.earlier_angles = command_acting(start - dt / 2, latest).angles;
+    return command;
   }
 
   // A command starts to act one period after its tick. Ticks after `latest` are not considered.

@@ -28,10 +28,11 @@ SpringTransition linearise_springs(const Model& model, const State& state, const
   const double h = dt / springs.substeps(), lead = 0.5 * h + tuning.rate_lag;
   const Vec3 stiffness = springs.stiffness(state),
              inverse_inertia = robot.rotor_inertia.cwiseInverse();
-  const Vec3 viscous = robot.viscous_friction.cwiseProduct(state.friction_scale);
+  const Vec3 viscous =
+      robot.viscous_friction.cwiseProduct(state.friction_scale) + model.servo().damping();
   const Vec3 braking =
       tuning.stiction_share *
-      robot.coulomb_friction.cwiseProduct(state.friction_scale).cwiseProduct(inverse_inertia);
+      means.coulomb.cwiseProduct(state.friction_scale).cwiseProduct(inverse_inertia);
 
   SpringTransition transition;
   Matrix<9, 3>& by_spring = transition.by_spring;

@@ -70,11 +70,10 @@ StepMeans Model::advance(State& state, const Dynamics& dynamics, const ArmComman
   const FirstOrderLag::Decay rotor = rotor_lag_.over(h);
   const AutopilotDemand demand(robot_, state, setpoint);
   const auto by_torque = dynamics.inverse_mass.rightCols<3>();
-  const Vec3 coulomb = robot_.coulomb_friction.cwiseProduct(state.friction_scale);
   const Matrix<9, 3> by_spring = springs_ ? link_response(robot_, dynamics) : by_torque.eval();
 
   StepMeans means;
-  const auto drive_rigidly = [&](const Vec3& torque, int substep) {
+  const auto drive_rigidly = [&](const Vec3& torque, const Vec3& coulomb, int substep) {
     Vec9 acceleration = drift(state, dynamics) + by_torque.lazyProduct(torque);
     for (int joint = 0; joint < 3; ++joint) {
       const double braking = by_torque(6 + joint, joint) * coulomb[joint];
@@ -85,7 +84,7 @@ StepMeans Model::advance(State& state, const Dynamics& dynamics, const ArmComman
     return acceleration;
   };
   // A leapfrog step, which neither feeds nor damps the ringing. It also moves the motors on.
-  const auto drive_springs = [&](const Vec3& torque, int substep) {
+  const auto drive_springs = [&](const Vec3& torque, const Vec3& coulomb, int substep) {
     const Vec3 winding = means.substeps[substep].winding = springs_->winding(state);
     const Vec3 spring = state.spring_torque + (h - lead + springs_->damping()) * winding;
     const Vec3 passive = passive_torque(state);
@@ -117,11 +116,13 @@ StepMeans Model::advance(State& state, const Dynamics& dynamics, const ArmComman
     };
     const JointReading motors = encoders(state);
     const Servo::Response servo =
-        servo_->respond(command, state.servo_torque, motors.angles, motors.rates, h);
+        servo_->respond(command, state.servo_torque, motors.angles, motors.rates, substep * h, h);
     set_rotors(rotor.mean);
     const Vec3 torque = state.servo_gain.cwiseProduct(servo.mean);
-    const Vec9 acceleration =
-        springs_ ? drive_springs(torque, substep) : drive_rigidly(torque, substep);
+    const Vec3 coulomb = friction(state, dynamics, state.friction_scale).limit(torque);
+    const Vec9 acceleration = springs_ ? drive_springs(torque, coulomb, substep)
+                                       : drive_rigidly(torque, coulomb, substep);
+    means.coulomb += friction(state, dynamics, Vec3::Ones()).limit(torque) / substeps_;
     means.acceleration += acceleration / substeps_;
     means.servo_torque += servo.mean / substeps_;
     means.rotor_moment += state.rotor_moment / substeps_;

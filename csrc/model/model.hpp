@@ -4,6 +4,7 @@
 #include <array>
 
 #include "messages.hpp"
+#include "model/friction.hpp"
 #include "model/lag.hpp"
 #include "model/servos/servo.hpp"
 #include "model/springs.hpp"
@@ -15,6 +16,7 @@ namespace aeroctl {
 struct StepMeans {
   Vec9 acceleration = Vec9::Zero();
   Vec3 servo_torque = Vec3::Zero(), rotor_moment = Vec3::Zero();
+  Vec3 coulomb = Vec3::Zero();     // each joint's Coulomb friction at a scale of 1, N m
   Vec3 slip = Vec3::Zero();        // the signed share of each joint's Coulomb friction that acts
   Vec3 slip_slope = Vec3::Zero();  // its derivative by the joint's rate, s/rad
   Vec3 sticking = Vec3::Zero();    // 1 for a joint at rest, and 0 for one that slides
@@ -58,6 +60,11 @@ class Model {
     const Vec3 viscous = robot_.viscous_friction.cwiseProduct(state.friction_scale);
     return state.joint_disturbance -
            viscous.cwiseProduct(springs_ ? state.motor_rates : state.joint_rates);
+  }
+
+  // Each joint's Coulomb friction, at this multiple of the robot file's.
+  CoulombFriction friction(const State& state, const Dynamics& dynamics, const Vec3& scale) const {
+    return {robot_, scale, springs_ ? state.spring_torque : dynamics.holding_torque};
   }
 
   // The nine accelerations when the servos give no torque, no joint has Coulomb friction, and each

@@ -21,7 +21,7 @@ struct Springs {
 // The loop inside a servo that takes goal angles.
 struct PositionLoop {
   Vec3 gain, damping;
-  double delay, dead_zone;
+  double delay;
 };
 
 struct Robot {
@@ -44,6 +44,7 @@ struct Robot {
   std::optional<Springs> springs;  // a rigid arm has none
 
   Vec3 load_friction = Vec3::Zero();
+  double backlash = 0;
   std::optional<PositionLoop> position_loop;  // current-controlled servos have none
 
   Vec3 tool_offset;  // from the fore link's end: along it, to its left and above it

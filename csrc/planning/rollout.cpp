@@ -8,7 +8,8 @@ namespace aeroctl {
 Reference reference_at(const Model& model, const Sequence& sequence, int depth) {
   constexpr double kSoon = 0.025;      // s further on, at which the tangent is taken
   constexpr double kRestSpeed = 0.01;  // m/s below which the tangent fades
-  const double ahead = (depth + 1) * model.robot().period, preview = model.tuning().preview;
+  const double ahead = (depth + 1) * model.robot().period + model.servo().delay(),
+               preview = model.tuning().preview;
   Reference reference;
   reference.target = sequence.tip(ahead);
   reference.target.acceleration = sequence.tip(ahead + preview).acceleration;

@@ -49,10 +49,11 @@ inline Robot robot_from(const py::handle& source) {
   robot.rotor_inertia = field<Vec3>(arm, "rotor_inertia");
   robot.viscous_friction = field<Vec3>(arm, "viscous_friction");
   robot.coulomb_friction = field<Vec3>(arm, "coulomb_friction");
+  robot.backlash = field(arm, "backlash");
   robot.load_friction = field<Vec3>(arm, "load_friction");
   if (const py::object loop = source.attr("position_loop"); !loop.is_none()) {
     robot.position_loop = {field<Vec3>(loop, "gain"), field<Vec3>(loop, "damping"),
-                           field(loop, "delay"), field(loop, "dead_zone")};
+                           field(loop, "delay")};
   }
   robot.tool_offset = field<Vec3>(tool, "offset");
   robot.tool_mass = field(tool, "mass");

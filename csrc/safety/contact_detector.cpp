@@ -29,9 +29,11 @@ Vec3 ContactDetector::external_torque(const State& last, const State& state,
   const Vec9 needed = dynamics.inverse_mass.llt().solve(acceleration) + dynamics.bias;
   const Vec3 slip =
       state.joint_rates.unaryExpr([](double rate) { return soft_sign(rate, kFrictionWidth); });
-  const Vec3 friction = robot_.coulomb_friction.cwiseProduct(slip) +
+  const Vec3 motors = (last.servo_torque + state.servo_torque) / 2;
+  const CoulombFriction coulomb(robot_, Vec3::Ones(), dynamics.holding_torque);
+  const Vec3 friction = coulomb.limit(motors).cwiseProduct(slip) +
                         robot_.viscous_friction.cwiseProduct(state.joint_rates);
-  return needed.tail<3>() + friction - (last.servo_torque + state.servo_torque) / 2;
+  return needed.tail<3>() + friction - motors;
 }
 
 void ContactDetector::update(const State& state, const Dynamics& dynamics, const Vec3& error,
@@ -42,8 +44,9 @@ void ContactDetector::update(const State& state, const Dynamics& dynamics, const
   // unknown payload has no part in it, because `away` is level.
   const Mat3 jacobian = dynamics.tip_jacobian.rightCols<3>();
   const Vec3 turns = jacobian.inverse() * (state.attitude.conjugate() * away);
-  const Vec3 uncertainty =
-      robot_.coulomb_friction + kHoldingError * dynamics.holding_torque.cwiseAbs();
+  const Vec3& holding = dynamics.holding_torque;
+  const Vec3 uncertainty = CoulombFriction(robot_, Vec3::Ones(), holding).limit(holding) +
+                           kHoldingError * holding.cwiseAbs();
   const double force =
       turns.dot(external_torque(*last, state, dynamics, dt)) / turns.cwiseAbs().dot(uncertainty);
   if (!std::isfinite(force)) return;  // the arm is singular

@@ -10,7 +10,7 @@ class CurrentServo final : public Servo {
  public:
   CurrentServo(double time_constant, double usual_step) : lag_(time_constant, usual_step) {}
 
-  Response respond(const ArmCommand& command, const Vec3& torque, const Vec3&, const Vec3&,
+  Response respond(const ArmCommand& command, const Vec3& torque, const Vec3&, const Vec3&, double,
                    double dt) const override {
     const FirstOrderLag::Decay decay = lag_.over(dt);
     const Vec3 gap = torque - command.torque;

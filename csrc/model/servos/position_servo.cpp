@@ -2,26 +2,30 @@
 
 namespace aeroctl {
 
-PositionServo::PositionServo(const Robot& robot) : robot_(robot), loop_(*robot.position_loop) {}
+Vec3 PositionServo::idle_goals(const Vec3& joints, const Vec3& joint_rates, double ahead) const {
+  const Vec3 back_emf = loop_.damping.cwiseProduct(joint_rates);
+  return robot_.encoder_offsets + joints + (ahead - robot_.torque_lag) * joint_rates +
+         back_emf.cwiseQuotient(loop_.gain);
+}
 
-Servo::Response PositionServo::respond(const ArmCommand& command, const Vec3& torque,
-                                       const Vec3& joints, const Vec3& joint_rates,
-                                       double dt) const {
-  const Vec3 goal = command.angles.value() - robot_.encoder_offsets;
-  const Vec3 error = goal - joints - (loop_.delay + dt / 2) * joint_rates;
-  const Vec3 demand = clamped(
-      loop_.gain.cwiseProduct(error) - loop_.damping.cwiseProduct(joint_rates), robot_.max_torque);
-  const double lag = loop_.delay + robot_.torque_lag, at_end = std::exp(-dt / lag);
-  return {demand + (1 - at_end) * lag / dt * (torque - demand),
-          demand + at_end * (torque - demand)};
+Servo::Response PositionServo::respond(const ArmCommand& command, const Vec3&, const Vec3& joints,
+                                       const Vec3& joint_rates, double elapsed, double dt) const {
+  const auto torque = [&](const Vec3& goals, double ahead) {
+    return clamped(loop_.gain.cwiseProduct(goals - idle_goals(joints, joint_rates, ahead)),
+                   robot_.max_torque);
+  };
+  const Vec3& goals = command.angles.value();
+  const Vec3 earlier = command.earlier_angles.value_or(goals);
+  const double waiting = std::clamp((delay() - elapsed) / dt, 0.0, 1.0);  // share of the step
+  return {torque(goals + waiting * (earlier - goals), dt / 2),
+          torque(waiting < 1 ? goals : earlier, dt)};
 }
 
 ArmCommand PositionServo::command_for(const Vec3& torque, const Vec3& joints,
                                       const Vec3& joint_rates) const {
-  const Vec3 ahead = joints + (loop_.delay + robot_.period / 2) * joint_rates;
-  const Vec3 error = (torque + loop_.damping.cwiseProduct(joint_rates)).cwiseQuotient(loop_.gain);
-  const Vec3 steps = (ahead + error + robot_.encoder_offsets) / robot_.joint_step;
-  return {torque, Vec3(robot_.joint_step * steps.array().round())};
+  const Vec3 goals =
+      idle_goals(joints, joint_rates, robot_.period / 2) + torque.cwiseQuotient(loop_.gain);
+  return {torque, Vec3(robot_.joint_step * (goals / robot_.joint_step).array().round())};
 }
 
 }  // namespace aeroctl
