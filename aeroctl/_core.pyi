@@ -119,6 +119,7 @@ class Tracker:
     engaged: bool
     payload: float
     route_time: float
+    force: _Array
     tip: _Array
     window: _Floats
     response: _Array

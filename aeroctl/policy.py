@@ -52,6 +52,7 @@ _IGNORED_KEYS = {
     *("arm.mount_offset", "arm.mount_tilt", "sensors.marker_delay", "sensors.tip_marker"),
     *("sensors.marker_position", "sensors.marker_attitude"),
     *("sensors.accelerometer", "sensors.gyroscope"),
+    "base.drag",
 }
 
 

@@ -42,6 +42,8 @@ class Tracker:
             search is never cut short.
         volume: If given, a route that leaves it or comes near its floor is refused.
         tuning: The settings of the estimator and the law. The default suits the robot's period.
+        max_wind: The strongest mean wind to fly in, m/s. The route leaves room for it, and the
+            flight ends if the wind is clearly stronger. With None, it leaves 0.25 m.
 
     Raises:
         aeroctl.Error: The robot cannot fly the curve, or the policy does not suit the robot.
@@ -58,13 +60,14 @@ class Tracker:
         budget: float | None = None,
         volume: Volume | None = None,
         tuning: Tuning | None = None,
+        max_wind: float | None = None,
     ) -> None:
         if not isinstance(curve, Curve):
             raise CurveError(f"the curve is a {type(curve).__name__}; wrap it in aeroctl.Curve")
         self.curve, self.speed = curve, speed
         self.robot = load_robot(robot)
-        self.route = plan_route(curve, speed, self.robot)
-        check_load(self.route, self.robot)
+        self.route = plan_route(curve, speed, self.robot, max_wind)
+        check_load(self.route.first_joints, self.robot)
         self.volume = volume
         if volume:
             volume.check(self.route, self.robot)

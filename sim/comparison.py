@@ -93,12 +93,13 @@ def compare_controllers(
     speed: float = 0.3,
     robot: Robot | None = None,
     policy: Policy | None = None,
+    max_wind: float | None = None,
     progress: Callable[[list[Case]], Iterable[Case]] = iter,
 ) -> list[ScoreTable]:
     """Flies every beam and controller on every curve, in every condition, with every seed.
 
     `curves` and `controllers` are keyed by the names to show. `speed` is the tip's, in m/s.
-    `progress` wraps the list of flights, as `tqdm` does.
+    `max_wind` is as for `Tracker`. `progress` wraps the list of flights, as `tqdm` does.
 
     Returns a table for each beam and then for each controller, with changes from the first table.
     Raises `Error` if there are no seeds, a condition is unknown, or a curve cannot be flown.
@@ -115,7 +116,9 @@ def compare_controllers(
     for case in progress(cases):
         make_step = controllers.get(case.controller)
         beam: Beam = "nominal" if make_step else case.controller
-        tracker = Tracker(curves[case.curve], speed, robot=robot, policy=policy, beam=beam)
+        tracker = Tracker(
+            curves[case.curve], speed, robot=robot, policy=policy, beam=beam, max_wind=max_wind
+        )
         # The stem leaves a curve file's wind the same wherever the file is kept.
         episode = seeded_episode(tracker, Path(case.curve).stem, case.condition, case.seed)
         results[case] = episode.fly(

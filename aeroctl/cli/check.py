@@ -21,6 +21,7 @@ from aeroctl.runtime.wiring import guide_wiring_test, has_real_servos, wiring_fi
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("connection", metavar="CONNECTION", help=options.CONNECTION_HELP)
     options.add_robot_arguments(parser)
+    options.add_wind_argument(parser)
     options.add_link_arguments(parser)
     parser.add_argument(
         "--wiring", action="store_true", help="repeat the guided test of the joints, after a repair"
@@ -40,7 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
             raise Error("this arm is simulated, so it has no wiring to test; leave out --wiring")
         if real and attended and (arguments.wiring or not wiring_finding(robot).passed):
             guide_wiring_test(connection, robot, _guide)
-        findings = [*check_vehicle(connection, robot, policy), guardian_finding(connection, robot)]
+        findings = check_vehicle(connection, robot, policy, arguments.max_wind)
+        findings.append(guardian_finding(connection, robot))
     if arguments.json:
         options.print_json(findings)
     else:

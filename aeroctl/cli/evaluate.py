@@ -80,6 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
         speed=arguments.speed,
         robot=robot,
         policy=policy,
+        max_wind=arguments.max_wind,
         progress=partial(tqdm, unit="flight", disable=None, leave=False),
     )
     if arguments.json:

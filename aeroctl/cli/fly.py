@@ -82,6 +82,7 @@ def run(arguments: argparse.Namespace) -> int:
         policy=arguments.policy,
         beam=arguments.beam,
         volume=placing.volume_of(arguments),
+        max_wind=arguments.max_wind,
     )
     return (_dry_run if arguments.dry_run else _fly)(tracker, Path(arguments.curve).stem, arguments)
 

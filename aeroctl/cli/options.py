@@ -31,7 +31,16 @@ def whole_number(text: str) -> int:
 
 def add_tracker_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--speed", type=float, default=0.3, help="the tip's, in m/s (default 0.3)")
+    add_wind_argument(parser)
     add_robot_arguments(parser)
+
+
+def add_wind_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--max-wind", type=float, metavar="M/S",
+        help="the strongest mean wind to fly in, 0 indoors; less wind needs less reach and room "
+        "(default: leave 0.25 m for wind)",
+    )  # fmt: skip
 
 
 def add_robot_argument(parser: argparse.ArgumentParser) -> None:

@@ -43,7 +43,7 @@ def add_volume_arguments(parser: argparse.ArgumentParser) -> None:
 def load_curve(text: str, arguments: argparse.Namespace) -> Curve:
     """Returns the curve in this file or of this name, placed as the options say."""
     values = {field.name: getattr(arguments, field.name) for field in fields(Placement)}
-    return load_placed_curve(text, Placement(**values), arguments.robot)
+    return load_placed_curve(text, Placement(**values), arguments.robot, arguments.max_wind)
 
 
 def volume_of(arguments: argparse.Namespace) -> Volume:

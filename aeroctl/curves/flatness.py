@@ -9,21 +9,24 @@ from aeroctl.curves.placement import Drawing, Placement, wall_direction
 from aeroctl.errors import CurveError
 from aeroctl.geometry import Array, arc_lengths
 from aeroctl.robots.description import Robot
+from aeroctl.robots.wind_allowance import ROTOR_GAP
 
-_WIND_ROOM = 0.53  # m of reach that a route gives up, so that wind may move the base either way
 _WINDOW = 0.5  # m along the path, within which the rotors must clear the wall's nearest part
 _SPACING = 0.01  # m between the samples of the wall's depth
 _MAX_LENGTH = 5400.0  # m; no route is longer, so the rest is not sampled
 
 
-def check_flatness(drawing: Drawing, placement: Placement, robot: Robot) -> None:
-    """Raises `CurveError` if the wall's depth changes by more than the arm has reach to spare."""
+def check_flatness(drawing: Drawing, placement: Placement, robot: Robot, margin: float) -> None:
+    """Raises `CurveError` if the wall's depth changes by more than the arm has reach to spare.
+
+    Wind may move the base `margin` m either way, which takes twice that from the reach.
+    """
     points = np.concatenate(drawing.strokes) * (placement.scale or 1)
     if drawing.frame != "world" or not (np.abs(points) < MAX_COORDINATE).all():
         return
     workspace = _core.Workspace(robot)
     rotors = workspace.rotor_extent(np.array([1.0, 0.0, 0.0]))
-    spare = workspace.reach + robot.tool.standoff - rotors - _WIND_ROOM
+    spare = workspace.reach + robot.tool.standoff - rotors - (2 * margin + ROTOR_GAP)
     # A wrong heading or a lean is another fault, so the plane that suits the points best counts.
     normals = [wall_normal(placement.heading or 0), *_fitted_normals(points)]
     relief = min(_relief(points, normal) for normal in normals)

@@ -12,6 +12,7 @@ from aeroctl.errors import CurveError, Error
 from aeroctl.files import PathLike, read_bytes, read_text
 from aeroctl.files.kinds import refuse_other_kinds
 from aeroctl.robots.description import Robot, load_robot
+from aeroctl.robots.wind_allowance import wind_allowance
 
 CURVE_SOURCES = (
     f"an SVG drawing, a CSV file of y, z or x, y, z, or one of {', '.join(NAMED_CURVES)}"
@@ -19,7 +20,10 @@ CURVE_SOURCES = (
 
 
 def read_curve(
-    path: PathLike, placement: Placement | None = None, robot: Robot | PathLike | None = None
+    path: PathLike,
+    placement: Placement | None = None,
+    robot: Robot | PathLike | None = None,
+    max_wind: float | None = None,
 ) -> Curve:
     """Reads a table of points or an SVG drawing, and returns the tip's path.
 
@@ -29,6 +33,7 @@ def read_curve(
             the plane x = 0 and is flown from -x.
         robot: Gives the standoff at which the tip flies in front of the placement's wall. It may
             be anything that `load_robot` takes.
+        max_wind: As for `Tracker`. In less wind, the arm has more reach for an uneven wall.
 
     Raises:
         CurveError: If the file does not describe a curve, or cannot be placed this way.
@@ -36,23 +41,27 @@ def read_curve(
     """
     refuse_other_kinds(path, (), "export the curve as SVG, or its points as CSV", CurveError)
     placement, robot = placement or Placement(), load_robot(robot)
+    margin = wind_allowance(robot, max_wind, tip_speed=0).margin
     try:
         drawing = _read_drawing(path)
-        check_flatness(drawing, placement, robot)
+        check_flatness(drawing, placement, robot, margin)
         return placement.place(drawing, robot.tool.standoff)
     except CurveError as error:
         raise CurveError(f"{path}: {error}") from error
 
 
 def load_placed_curve(
-    source: PathLike, placement: Placement | None = None, robot: Robot | PathLike | None = None
+    source: PathLike,
+    placement: Placement | None = None,
+    robot: Robot | PathLike | None = None,
+    max_wind: float | None = None,
 ) -> Curve:
     """Like `read_curve`, but `source` may also be a named curve. A file of that name comes first.
 
     Raises `Error` if `source` is neither a file nor a named curve.
     """
     if os.path.isfile(source):  # noqa: PTH113  (Path raises on a name that is too long)
-        return read_curve(source, placement, robot)
+        return read_curve(source, placement, robot, max_wind)
     if str(source) not in NAMED_CURVES:
         raise Error(f"there is no curve file {source}; give {CURVE_SOURCES}")
     drawing = Drawing(list(named_curve(str(source)).strokes), "wall")

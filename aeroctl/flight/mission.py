@@ -49,7 +49,8 @@ class TrackingMission(Script):
         self._worker, self._true_tip = worker, true_tip
         self._turn_at_start, self._shift_at_start = self.status.reset_turn, self.status.reset_shift
         self._critic_failed = False
-        self.monitor.fence = Fence(tracker.volume, tracker.robot) if tracker.volume else None
+        if tracker.volume:
+            self.monitor.fence = Fence(tracker.volume, tracker.robot, tracker.route.wind)
         # The last pose that could be trusted, with the summed turn and the setpoint at that time.
         self._trusted: tuple[Pose, float, Setpoint | None] | None = None
 

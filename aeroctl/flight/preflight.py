@@ -18,7 +18,7 @@ from aeroctl.tracker import Tracker
 
 MAX_DISTANCE = 30.0  # m from the vehicle to the start of the route
 TAKE_OFF_MARGIN = 0.3  # m by which a take-off must be farther from the wall than the route is
-HOVER_TOLERANCE = 0.1  # m by which a hover may be nearer to the wall than the route is
+HOVER_TOLERANCE = 0.4  # share of the wind margin by which a hover may be nearer than the route
 MAX_HOVER_SPEED = 0.7  # m/s, above which a hover is not taken over
 MAX_HEADING_ERROR = math.radians(10)  # between the vehicle's nose and the way to the curve's wall
 ZERO_TOLERANCE = 0.03  # rad by which a joint that rests on its stop may read otherwise
@@ -40,7 +40,8 @@ def place_finding(tracker: Tracker, status: Status, joints: Array) -> Finding:
         return Finding("place", False, f"{found}; hover in one of {', '.join(_HOVER_MODES)}")
     from_wall = float(route.wall[0].distance(pose.position))
     working = float(route.wall[0].distance(route.base[0]))
-    needed = working - HOVER_TOLERANCE if status.in_air else working + TAKE_OFF_MARGIN
+    nearest_hover = working - HOVER_TOLERANCE * route.wind.margin
+    needed = nearest_hover if status.in_air else working + TAKE_OFF_MARGIN
     distance = float(np.linalg.norm(pose.position - route.base[0]))
     # For a vehicle that stands on the ground, this is how far above it the feet will stay.
     headroom = float(route.base[:, 2].min() - pose.position[2])
@@ -78,7 +79,8 @@ def _room_lacking(tracker: Tracker, pose: Pose) -> float:
     """How far the vehicle must move, in m, for wind not to carry it out of the volume."""
     if tracker.volume is None:
         return 0.0
-    inside = Fence(tracker.volume, tracker.robot).nearest_inside(pose.position, pose.attitude)
+    fence = Fence(tracker.volume, tracker.robot, tracker.route.wind)
+    inside = fence.nearest_inside(pose.position, pose.attitude)
     return float(np.linalg.norm(inside - pose.position))
 
 
@@ -128,7 +130,8 @@ def joints_finding(robot: Robot, arm: Arm) -> Finding:
 
 def yaw_finding(robot: Robot, route: Route) -> Finding:
     """Whether the vehicle can keep facing the wall in wind, with its arm at work."""
-    available, needed = available_yaw_moment(robot), needed_yaw_moment(route, robot)
+    available = available_yaw_moment(robot)
+    needed = needed_yaw_moment(route.first_joints, robot, route.wind)
     found = f"it has {available:.3f} N m, and needs {needed:.3f} to hold its arm in a gust"
     remedy = "lighten the tool, or check max_yaw_moment and moment_per_thrust"
     return Finding.of("yaw authority", available >= needed, found, remedy)

@@ -26,4 +26,5 @@ def header_of(subject: Tracker | Robot, name: str, now: float, *, simulated: boo
         speed=float(subject.speed),
         planned=subject.policy is not None and subject.beam != "nominal",
         simulated=simulated,
+        max_wind=subject.route.wind.speed,
     )

@@ -38,6 +38,7 @@ class Header(msgspec.Struct):
     planned: bool  # whether a learned planner was asked for
     simulated: bool = False  # whether the arm was a simulated one
     logs_ending: bool = True  # whether a whole flight closes with an "end" event
+    max_wind: float | None = None  # m/s, if one was stated
 
 
 LOG_FORMAT = Format(Header, UPGRADES, embedded={"robot": ROBOT_FORMAT})

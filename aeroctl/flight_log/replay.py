@@ -30,6 +30,7 @@ def replay(log: FlightLog) -> Replay:
         policy=policy,
         beam="nominal",
         tuning=header.tuning,
+        max_wind=header.max_wind,
     )
     steps, matching, largest = 0, 0, 0.0
     for step in log.entries():

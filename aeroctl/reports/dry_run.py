@@ -9,7 +9,6 @@ from aeroctl import _core
 from aeroctl.geometry import Array
 from aeroctl.reports.charts import BLUE, GREEN, GREY, ORANGE, Line, chart, page, table
 from aeroctl.reports.wall_view import ALONG_THE_WALL, outline_of, seen_on_wall
-from aeroctl.routing.route import WIND_MARGIN
 from aeroctl.routing.volume import envelope
 from aeroctl.tracker import Tracker
 
@@ -31,11 +30,14 @@ class Preview:
     arm_reach_m: float  # that distance with the arm straight
     wall_clearance_m: float  # the shortest distance from the rotors to the wall
     volume_m: list[list[float]]  # the lowest x, y and z, then the highest
+    max_wind_m_s: float | None  # the stated mean wind, if any
+    wind_margin_m: float  # how far wind may move the base on the route
 
     def rows(self) -> list[tuple[str, str]]:
         """Returns the figures as (name, text) rows, for the page and for the terminal."""
         curve = f"{self.length_m:.2f} m in {self.strokes} stroke(s)"
         tool_on = f"{self.tool_on_s:.1f} s of it with the tool on"
+        wind = "not stated" if self.max_wind_m_s is None else f"up to {self.max_wind_m_s:g} m/s"
         x, y, _ = self.start_m
         sides = (
             f"{axis} {low:.2f} to {high:.2f}"
@@ -47,6 +49,7 @@ class Preview:
             ("start", f"take off near x {x:.2f}, y {y:.2f} m, or farther from the wall"),
             ("reach", f"up to {self.most_reach_m:.2f} m of the arm's {self.arm_reach_m:.2f}"),
             ("clearance", f"{self.wall_clearance_m:.2f} m from the rotors to the wall"),
+            ("wind", f"{wind}; it may move the base {self.wind_margin_m:g} m"),
             ("room", f"{', '.join(sides)} m"),
         ]
 
@@ -78,6 +81,8 @@ def preview_of(tracker: Tracker) -> Preview:
         arm_reach_m=_core.Workspace(tracker.robot).reach,
         wall_clearance_m=float(clearance.min()),
         volume_m=[low.min(axis=0).tolist(), high.max(axis=0).tolist()],
+        max_wind_m_s=route.wind.speed,
+        wind_margin_m=route.wind.margin,
     )
 
 
@@ -116,6 +121,8 @@ def render_preview(tracker: Tracker, preview: Preview, name: str) -> str:
         chart("From the vehicle: height, m", ALONG_THE_WALL, front),
         chart("From above: north (x), m", "east (-y), m", top),
         over_time("Reach, m", reach, "shoulder to tip", preview.arm_reach_m, "the straight arm"),
-        over_time("Clearance, m", clearance, "rotors to wall", WIND_MARGIN, "allowed for wind"),
+        over_time(
+            "Clearance, m", clearance, "rotors to wall", route.wind.margin, "allowed for wind"
+        ),
     ]
     return page(f"Dry run: {name}", "\n".join(parts))

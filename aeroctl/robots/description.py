@@ -37,6 +37,7 @@ class Base(Record, frozen=True):
     mass: Positive
     inertia: Positives
     foot_depth: Positive
+    drag: tuple[Positive, Positive] = (0.25, 0.03)
 
 
 class Rotors(Record, frozen=True):

@@ -1,4 +1,7 @@
-"""Whether the servos and the autopilot can bear the arm and its tool at work."""
+"""Whether the servos and the autopilot can bear the arm and its tool at work.
+
+`joints` are the angles of the arm's working pose, rad.
+"""
 
 import numpy as np
 
@@ -6,7 +9,7 @@ from aeroctl import _core
 from aeroctl.errors import RouteError
 from aeroctl.geometry import Array
 from aeroctl.robots.description import JOINT_NAMES, Robot
-from aeroctl.routing.route import Route
+from aeroctl.robots.wind_allowance import WindAllowance
 
 # The sag is the tilt that the arm's weight would give the vehicle if the attitude loop had no
 # integrator. As the base sways under a tip that stays in place, that weight shifts, and with too
@@ -14,19 +17,17 @@ from aeroctl.routing.route import Route
 # 0.17 rad.
 MAX_SAG = 0.16  # rad
 MAX_HOLDING = 0.7  # share of a servo's limit that may go to holding the arm still
-# The drag on an X500-class vehicle at 11 m/s, which is a strong gust on a mean wind of 7 m/s.
-DESIGN_DRAG = 6.4  # N
 _GRAVITY = 9.81  # m/s^2
 
 
-def check_load(route: Route, robot: Robot) -> None:
+def check_load(joints: Array, robot: Robot) -> None:
     """Raises `RouteError` if the stowed arm is in a rotor, or the arm is too heavy to work."""
     workspace, gains = _core.Workspace(robot), robot.autopilot
     if workspace.rotor_gap(robot.arm.stow) < 0:
         raise RouteError(
             f"stowed, the arm of robot {robot.name!r} is in a rotor; check its stow and tool.offset"
         )
-    holding = _holding_torque(route, robot)
+    holding = _holding_torque(joints, robot)
     shares = holding / robot.arm.max_torque
     if shares.max() > MAX_HOLDING:
         raise RouteError(
@@ -43,13 +44,23 @@ def check_load(route: Route, robot: Robot) -> None:
         )
 
 
-def needed_yaw_moment(route: Route, robot: Robot) -> float:
+def check_yaw(joints: Array, robot: Robot, wind: WindAllowance) -> None:
+    """Raises `RouteError` if a gust of the stated wind would turn the vehicle off the wall."""
+    needed, available = needed_yaw_moment(joints, robot, wind), available_yaw_moment(robot)
+    if wind.speed is not None and needed > available:
+        raise RouteError(
+            f"in a wind of {wind.speed:g} m/s, robot {robot.name!r} needs a yaw moment of "
+            f"{needed:.3f} N m to hold its arm, and has {available:.3f}; lighten the tool"
+        )
+
+
+def needed_yaw_moment(joints: Array, robot: Robot, wind: WindAllowance) -> float:
     """The yaw moment, in N m, that holds the working arm in a gust along the wall.
 
     The vehicle leans into the gust, which turns part of the arm's weight about its yaw axis.
     """
-    lean = DESIGN_DRAG / (robot.mass * _GRAVITY)
-    return float(lean * _holding_torque(route, robot)[1])
+    lean = wind.peak_force / (robot.mass * _GRAVITY)
+    return float(lean * _holding_torque(joints, robot)[1])
 
 
 def available_yaw_moment(robot: Robot) -> float:
@@ -60,8 +71,8 @@ def available_yaw_moment(robot: Robot) -> float:
     return min(robot.autopilot.max_yaw_moment, count * spare * rotors.moment_per_thrust)
 
 
-def _holding_torque(route: Route, robot: Robot) -> Array:
+def _holding_torque(joints: Array, robot: Robot) -> Array:
     """The size of each joint's torque in the working pose, N m."""
-    dynamics = _core.Dynamics(robot, route.first_joints, np.zeros(3), np.zeros(3), 0)
+    dynamics = _core.Dynamics(robot, joints, np.zeros(3), np.zeros(3), 0)
     torque: Array = np.abs(dynamics.holding_torque)
     return torque

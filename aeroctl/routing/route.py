@@ -13,12 +13,14 @@ from aeroctl.curves.curve import Curve
 from aeroctl.errors import RouteError
 from aeroctl.geometry import Array, arc_lengths, facing_yaw
 from aeroctl.robots.description import Robot
+from aeroctl.robots.wind_allowance import ROTOR_GAP, WindAllowance, strongest_wind, wind_allowance
+from aeroctl.routing.load_limits import check_yaw
 from aeroctl.routing.plane import Plane
+from aeroctl.routing.remedies import longer_arm, lower_wind
 from aeroctl.routing.speed_plan import GENTLE_ACCELERATION, SpeedPlan
 from aeroctl.routing.surface import Surface
 
 RETREAT_DISTANCE = _core.RETREAT_DISTANCE  # m that the base backs away from its working place
-WIND_MARGIN = 0.25  # m that wind may move the base in any direction
 MAX_DURATION = 3600.0  # s of strokes and transits
 MAX_WIDTH = 150.0  # m over the ground; a larger curve is almost always in the wrong unit
 MAX_HEIGHT = 120.0  # m, the usual legal ceiling for a drone
@@ -29,7 +31,6 @@ MAX_TIP_ACCELERATION = 25.0  # m/s^2
 MAX_ROUNDING = 0.008  # m by which a jagged curve may be smoothed
 CORNER_SLACK = 0.9  # s that slowing down for corners may add to a stroke
 
-_ROTOR_GAP = 0.03  # m left between the rotors and the wall when wind takes its whole margin
 _LIFT = 0.05  # m that the tip backs off between strokes
 _TRANSIT_SPEED = 0.3  # m/s between strokes
 _LEAD = 1.5  # s before the first stroke and after the last, for the base to speed up or stop
@@ -57,6 +58,7 @@ class Route:
     surface: Surface  # the whole wall
     first_joints: Array  # rad: the angles that put the tip on the first point
     period: float  # s
+    wind: WindAllowance  # what it leaves room for
 
     @property
     def duration(self) -> float:
@@ -74,13 +76,15 @@ class Route:
         return _core.backed_off(self.base, self.yaw)
 
 
-def plan_route(curve: Curve, speed: float, robot: Robot) -> Route:
-    """Plans the flight along `curve` at `speed` m/s.
+def plan_route(curve: Curve, speed: float, robot: Robot, max_wind: float | None = None) -> Route:
+    """Plans the flight along `curve` at `speed` m/s, in a mean wind of up to `max_wind` m/s.
 
-    Raises `RouteError`, saying where and why, if the robot cannot fly it.
+    Raises `RouteError`, saying where and why, if the robot cannot fly it. If a longer arm or a
+    lower wind would do, the error gives them.
     """
     if not isinstance(speed, Real) or not MIN_SPEED <= speed <= MAX_SPEED:
         raise RouteError(f"the speed is {speed!r}; give one from {MIN_SPEED} to {MAX_SPEED} m/s")
+    wind = wind_allowance(robot, max_wind, float(speed))
     _check_size(curve)
     tip, on_curve = _tip_rows(curve, float(speed), robot.period)
     tip = _without_jitter(tip, speed, robot.period)
@@ -88,8 +92,7 @@ def plan_route(curve: Curve, speed: float, robot: Robot) -> Route:
 
     normals = np.broadcast_to(curve.normal, tip.shape)
     wall = wall_planes(tip, normals, on_curve, robot.tool.standoff)
-    base, yaw = plan_base(tip, wall, robot)
-    _check_acceleration("base", base, MAX_BASE_ACCELERATION, tip, speed, robot.period)
+    base, yaw, first_joints = _base_or_remedies(tip, wall, speed, robot, wind)
     return Route(
         tip=tip,
         base=base,
@@ -97,9 +100,39 @@ def plan_route(curve: Curve, speed: float, robot: Robot) -> Route:
         wall=wall,
         on_curve=on_curve,
         surface=Plane(curve.normal, float(np.min(wall.offset))),
-        first_joints=_core.Workspace(robot).joints_at_yaw(tip[0] - base[0], yaw[0]),
+        first_joints=first_joints,
         period=robot.period,
+        wind=wind,
     )
+
+
+def _base_or_remedies(
+    tip: Array, wall: Plane, speed: float, robot: Robot, wind: WindAllowance
+) -> tuple[Array, Array, Array]:
+    """The base's positions and yaws, and the first joints. A refusal says what would do."""
+
+    def within_reach(robot: Robot, wind: WindAllowance) -> tuple[Array, Array, Array]:
+        base, yaw = plan_base(tip, wall, robot, wind.margin)
+        _check_acceleration("base", base, MAX_BASE_ACCELERATION, tip, speed, robot.period)
+        return base, yaw, _core.Workspace(robot).joints_at_yaw(tip[0] - base[0], yaw[0])
+
+    def try_wind(max_wind: float) -> None:
+        lower = wind_allowance(robot, max_wind, speed)
+        *_, joints = within_reach(robot, lower)
+        check_yaw(joints, robot, lower)
+
+    planned = None
+    try:
+        planned = within_reach(robot, wind)
+        check_yaw(planned[2], robot, wind)
+    except RouteError as error:
+        remedies = (
+            None if planned else longer_arm(lambda longer: within_reach(longer, wind), robot),
+            lower_wind(try_wind, strongest_wind(robot) if wind.speed is None else wind.speed),
+        )
+        enough = " or ".join(filter(None, remedies))
+        raise RouteError(f"{error}; {enough} would do" if enough else str(error)) from None
+    return planned
 
 
 def wall_planes(tip: Array, normals: Array, on_curve: NDArray[np.bool_], standoff: float) -> Plane:
@@ -127,11 +160,11 @@ def wall_planes(tip: Array, normals: Array, on_curve: NDArray[np.bool_], standof
     return Plane(normals, offsets - standoff)
 
 
-def plan_base(tip: Array, wall: Plane, robot: Robot) -> tuple[Array, Array]:
+def plan_base(tip: Array, wall: Plane, robot: Robot, margin: float) -> tuple[Array, Array]:
     """The base's position and yaw for each row of the tip's path and of the wall.
 
     The base faces the wall and follows a low-pass filtered copy of the tip's path. The filter is
-    the strongest that leaves the tip in the workspace under any push of `WIND_MARGIN`. Raises
+    the strongest that leaves the tip in the workspace under any push of `margin` m. Raises
     `RouteError` if there is none.
     """
     workspace = _core.Workspace(robot)
@@ -141,10 +174,12 @@ def plan_base(tip: Array, wall: Plane, robot: Robot) -> tuple[Array, Array]:
         normal = wall.normal[rows.start]
         away = np.array([*normal[:2], 0.0]) / np.hypot(*normal[:2])
         axes = np.array([-away, np.cross(_UP, -away), _UP])
-        clearance = workspace.rotor_extent(axes @ -normal) + WIND_MARGIN + _ROTOR_GAP
+        clearance = workspace.rotor_extent(axes @ -normal) + margin + ROTOR_GAP
         lean = round(normal[2], _LEAN_DECIMALS)
         if lean not in offset_by_lean:
-            offset_by_lean[lean] = _working_offset(workspace, robot, clearance, axes @ normal)
+            offset_by_lean[lean] = _working_offset(
+                workspace, robot, clearance, axes @ normal, margin
+            )
         behind_tip = tip[rows] - offset_by_lean[lean] @ axes
         too_near = np.asarray(wall.offset)[rows] + clearance - behind_tip @ normal
         place[rows] = behind_tip + np.outer(too_near, away / (away @ normal))
@@ -154,11 +189,11 @@ def plan_base(tip: Array, wall: Plane, robot: Robot) -> tuple[Array, Array]:
     for smoothing in _BASE_SMOOTHINGS:
         base = _smoothed(place, smoothing, robot.period)
         tips_in_body = np.einsum("nij,nj->ni", to_body[checked], (tip - base)[checked])
-        row, reason = workspace.first_unsafe(tips_in_body, WIND_MARGIN)
+        row, reason = workspace.first_unsafe(tips_in_body, margin)
         if not reason:
             return base, yaw
     raise RouteError(
-        f"at {place_in_words(tip[checked][row])}, {reason} if wind moves the base {WIND_MARGIN} m; "
+        f"at {place_in_words(tip[checked][row])}, {reason} if wind moves the base {margin:g} m; "
         "check the wall's heading and that the points lie on one plane, or lower the speed"
     )
 
@@ -212,19 +247,18 @@ def _tip_rows(curve: Curve, speed: float, period: float) -> tuple[Array, NDArray
 
 
 def _working_offset(
-    workspace: _core.Workspace, robot: Robot, clearance: float, normal: Array
+    workspace: _core.Workspace, robot: Robot, clearance: float, normal: Array, margin: float
 ) -> Array:
     """The tip's place in the body frame: as near as the wall allows, and midway up its reach."""
     reach = workspace.reach
     heights = robot.arm.mount_height + np.linspace(-reach, reach, _HEIGHTS)
     forward = (robot.tool.standoff - clearance - heights * normal[2]) / normal[0]
     places = np.column_stack([forward, np.zeros_like(heights), heights])
-    safe = [not workspace.first_unsafe(place[None], WIND_MARGIN)[1] for place in places]
+    safe = [not workspace.first_unsafe(place[None], margin)[1] for place in places]
     if not any(safe):
         raise RouteError(
             f"the arm of robot {robot.name!r} cannot hold its tip {robot.tool.standoff} m from "
-            f"this wall while wind moves the base {WIND_MARGIN} m; it needs a longer reach or "
-            "standoff"
+            f"this wall while wind moves the base {margin:g} m; it needs a longer reach or standoff"
         )
     middle: Array = places[safe].mean(axis=0)
     return middle

@@ -9,12 +9,9 @@ from aeroctl import _core
 from aeroctl.errors import RouteError
 from aeroctl.geometry import Array
 from aeroctl.robots.description import Robot
-from aeroctl.routing.route import WIND_MARGIN, Route, place_in_words
+from aeroctl.routing.route import Route, place_in_words
 
 GROUND_MARGIN = 0.3  # m under the feet
-# Wind moves the base farther in a take-off, an escape or a landing than on the route, because the
-# tracker is not there to lean it into the wind.
-DRIFT_MARGIN = 0.8  # m, level
 
 Triple = tuple[float, float, float]
 
@@ -62,17 +59,15 @@ class Volume:
 
 def envelope(route: Route, robot: Robot) -> tuple[Array, Array]:
     """For each row of the route, the least and the most x, y and z that the vehicle needs, m."""
-    workspace = _core.Workspace(robot)
+    workspace, margin = _core.Workspace(robot), route.wind.margin
     cos, sin, zeros = np.cos(route.yaw), np.sin(route.yaw), np.zeros(len(route.yaw))
     # The world's x and y axes, in each row's body frame.
     world_axes = np.column_stack([cos, -sin, zeros]), np.column_stack([sin, cos, zeros])
     feet = zeros + GROUND_MARGIN + robot.base.foot_depth
     elbow = zeros + robot.arm.mount_height + robot.arm.upper.length
-    below = np.column_stack(
-        [*(WIND_MARGIN + workspace.rotor_extents(-a) for a in world_axes), feet]
-    )
-    above = np.column_stack([*map(workspace.rotor_extents, world_axes), elbow]) + WIND_MARGIN
-    backed_off, drift = route.backed_off(), np.array([1, 1, 0]) * (DRIFT_MARGIN - WIND_MARGIN)
+    below = np.column_stack([*(margin + workspace.rotor_extents(-a) for a in world_axes), feet])
+    above = np.column_stack([*map(workspace.rotor_extents, world_axes), elbow]) + margin
+    backed_off, drift = route.backed_off(), np.array([1, 1, 0]) * (route.wind.drift - margin)
     return (
         np.minimum(np.minimum(route.base, backed_off - drift) - below, route.tip),
         np.maximum(np.maximum(route.base, backed_off + drift) + above, route.tip),

@@ -26,9 +26,11 @@ _PLAIN_CURVE = [[0.0, 0.0, 2.0], [0.0, 0.3, 2.0]]
 _PLAIN_SPEED = 0.1  # m/s
 
 
-def check_vehicle(connection: Connection, robot: Robot, policy: Policy | None) -> list[Finding]:
+def check_vehicle(
+    connection: Connection, robot: Robot, policy: Policy | None, max_wind: float | None = None
+) -> list[Finding]:
     """The checks that need no curve. A policy of None stands for the shipped one."""
-    route = plan_route(Curve(_PLAIN_CURVE), _PLAIN_SPEED, robot)
+    route = plan_route(Curve(_PLAIN_CURVE), _PLAIN_SPEED, robot, max_wind)
     findings = [*_check_equipment(connection, robot, policy), yaw_finding(robot, route)]
     if not connection.px4.status.in_air:
         findings.append(stow_finding(robot, connection.arm.read().angles))

@@ -97,6 +97,8 @@ def fly(
         reopens = _check_guardian(link, tracker.robot, threads, findings)
         action = "take over from the pilot" if link.px4.status.in_air else "arm and take off"
         plan = f"power the arm, {action}, fly {tracker.curve.length:.1f} m of curve and land"
+        if (wind := tracker.route.wind.speed) is not None:
+            plan += f", in a mean wind of at most {wind:g} m/s"
         _clear_to_go(link, findings, plan, _confirmer(connection, confirm), on_checks)
         records = stack.enter_context(_started(link, destination, tracker, name))
         guardian = Guardian(link, records, reopens=reopens)

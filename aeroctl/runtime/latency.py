@@ -9,7 +9,7 @@ import numpy as np
 
 from aeroctl import _core
 from aeroctl.curves.curve import Curve
-from aeroctl.errors import Error
+from aeroctl.errors import Error, RouteError
 from aeroctl.flight.protocols import Finding
 from aeroctl.flight.realtime import SystemClock
 from aeroctl.geometry import Array
@@ -47,7 +47,12 @@ class TickBenchmark:
         curve = Curve(np.column_stack([0 * along, along, 2 + 0.15 * np.sin(4 * along)]))
         self._tracker = partial(Tracker, curve, _SPEED, robot=robot, policy=policy, beam=beam)
         self._period, self._ticks = robot.period, ticks
-        self._readings = _fly(self._tracker(), ticks)
+        try:
+            tracker = self._tracker()
+        except RouteError:  # the model meets no wind, so a short arm is timed in still air
+            self._tracker = partial(self._tracker, max_wind=0)
+            tracker = self._tracker()
+        self._readings = _fly(tracker, ticks)
 
     def time(
         self,

@@ -2,8 +2,8 @@
 
 namespace aeroctl {
 
-Route::Route(std::vector<Row> rows, double period)
-    : rows_(std::move(rows)), turns_(rows_.size()), period_(period) {
+Route::Route(std::vector<Row> rows, double period, std::optional<StatedWind> wind)
+    : rows_(std::move(rows)), turns_(rows_.size()), period_(period), wind_(wind) {
   for (size_t index = 1; index < rows_.size(); ++index) {
     turns_[index] = turns_[index - 1] + wrapped(rows_[index].yaw - rows_[index - 1].yaw);
   }

@@ -2,6 +2,7 @@
 // takes a time in seconds from the route's start, and costs the same on any curve.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "geometry.hpp"
@@ -15,6 +16,12 @@ constexpr double kRetreatDistance = 0.6;
 inline Vec3 backed_off(const Vec3& base, double yaw) {
   return base - kRetreatDistance * forward_at(yaw);
 }
+
+// The level force of the strongest wind that a route leaves room for, N.
+struct StatedWind {
+  double mean_force;
+  double gust_force;  // the standard deviation, along the wind
+};
 
 class Route {
  public:
@@ -34,7 +41,9 @@ class Route {
     double angle, rate;
   };
 
-  Route(std::vector<Row> rows, double period);
+  Route(std::vector<Row> rows, double period, std::optional<StatedWind> wind);
+
+  const std::optional<StatedWind>& stated_wind() const { return wind_; }
 
   // Where the base unfolds the arm, before it closes in on the first point.
   Vec3 staging_point() const { return backed_off(rows_.front().base, rows_.front().yaw); }
@@ -61,6 +70,7 @@ class Route {
   std::vector<Row> rows_;
   std::vector<double> turns_;  // for each row, Turn::angle
   double period_;
+  std::optional<StatedWind> wind_;
   long first_on_curve_, last_on_curve_;
 };
 

@@ -17,6 +17,8 @@ constexpr double kBackOffTime = 1;
 constexpr double kFoldTime = 3;       // to fold or unfold the arm
 constexpr double kAbortFoldTime = 2;  // to fold it at the wall
 constexpr double kCloseTime = 2;      // to close in on the wall, or to retreat from it
+// The base overshoots that move by some 6 cm, for which a stated wind's margin may have no room.
+constexpr double kGentleCloseTime = 4;
 
 // A vehicle that is found this near the route's start closes in at once.
 constexpr double kNearBase = 0.45;    // m
@@ -32,6 +34,10 @@ constexpr double kSettledBase = 0.2;    // m
 constexpr double kSettledJoints = 0.2;  // rad
 constexpr double kSettledTip = 0.005;   // m
 constexpr double kSettleTimeout = 15;   // s
+
+double close_time(const Route& route) {
+  return route.stated_wind() ? kGentleCloseTime : kCloseTime;
+}
 
 }  // namespace
 
@@ -93,7 +99,7 @@ void Sequence::unstow(const Vec3& joints) {
 
 void Sequence::close_in(const Motion& tip) {
   const Route::Row& first = row();
-  enter(Stage::kCloseIn, kCloseTime, first.base, first.yaw, tip, first.tip);
+  enter(Stage::kCloseIn, close_time(route_), first.base, first.yaw, tip, first.tip);
 }
 
 void Sequence::stow(const Vec3& joints, const Vec3& place, double duration) {
@@ -103,7 +109,7 @@ void Sequence::stow(const Vec3& joints, const Vec3& place, double duration) {
 void Sequence::retreat() {
   if (stage_ >= Stage::kRetreat) return;
   if (!holds_tip()) return abort(joints(0).position);
-  enter(Stage::kRetreat, kCloseTime, backed_off(base(0).position, row().yaw), yaw(), tip(0),
+  enter(Stage::kRetreat, close_time(route_), backed_off(base(0).position, row().yaw), yaw(), tip(0),
         backed_off(tip(0).position, row().yaw));
 }
 

@@ -37,6 +37,7 @@ class Sequence {
   // A retreat that needs no pose: the arm folds at once, from these angles.
   void abort(const Vec3& joints);
 
+  const Route& route() const { return route_; }
   Stage stage() const { return stage_; }
   Phase phase() const;
   bool holds_tip() const { return stage_ >= Stage::kCloseIn && stage_ <= Stage::kRetreat; }

@@ -83,7 +83,12 @@ Route route_from(const py::handle& source) {
     rows[row] = {
         tip.row(row), base.row(row), yaw[row], {normal.row(row), offset[row]}, on_curve[row]};
   }
-  return {std::move(rows), field(source, "period")};
+  const py::object wind = source.attr("wind");
+  std::optional<StatedWind> stated;
+  if (!wind.attr("speed").is_none()) {
+    stated = {field(wind, "mean_force"), field(wind, "gust_force")};
+  }
+  return {std::move(rows), field(source, "period"), stated};
 }
 
 py::tuple pose_of(const State& state) {
@@ -201,6 +206,8 @@ void bind_tracker(py::module_& module) {
            })
       .def_property_readonly("route_time",
                              [](const Tracker& t) { return t.sequence().route_time(0); })
+      .def_property_readonly("force",
+                             [](const Tracker& t) { return array_of(t.estimator().state().force); })
       .def_property_readonly(
           "tip",
           [](const Tracker& t) { return array_of(tip_of(t.robot(), t.estimator().state())); })

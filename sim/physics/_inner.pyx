@@ -43,7 +43,7 @@ cdef class InnerLoop:
         wind_random, sensor_random = random.spawn(2)
         self.autopilot = Autopilot(robot, mass)
         self.rotors = Rotors(robot.rotors, thrust, self.dt)
-        self.wind = Wind(disturbances, self.dt, wind_random)
+        self.wind = Wind(robot, disturbances, self.dt, wind_random)
         self.sensors = Sensors(robot, disturbances, self.dt, sensor_random)
         self.sensors.record(&self.qpos[0], &self.qvel[0])
         self.record_tip()

@@ -1,8 +1,6 @@
 cdef double RAMP_TIME = 2.0  # s in which the mean wind rises from zero, or changes
 cdef double GUST_TIME = 2.0  # s, the correlation time of the gusts' velocity
 cdef double MOMENT_TIME = 0.2  # s, the correlation time of the gusts' moment on the base
-cdef double LINEAR_DRAG = 0.25  # N s/m
-cdef double QUADRATIC_DRAG = 0.03  # N s^2/m^2
 
 # Standard deviations for each m/s of `Disturbances.gust`: along the wind, across it, and up.
 GUST_SCALES = (1, 1, 0.5)  # m/s
@@ -14,9 +12,11 @@ cdef class Wind:
 
     cdef double[3] gust, gust_sigma, moment, moment_sigma, extra_force
     cdef double speed, old_speed, changed_at, cos_heading, sin_heading, gust_decay, moment_decay
+    cdef double linear_drag, quadratic_drag
     cdef Noise noise
 
-    def __init__(self, disturbances, dt, random):
+    def __init__(self, robot, disturbances, dt, random):
+        self.linear_drag, self.quadratic_drag = robot.base.drag
         self.change(0, disturbances.wind, disturbances.gust)
         self.gust_decay, self.moment_decay = exp(-dt / GUST_TIME), exp(-dt / MOMENT_TIME)
         self.noise = Noise(random)
@@ -55,6 +55,6 @@ cdef class Wind:
         self.to_world(self.moment, moment)
         for i in range(3):
             relative[i] -= velocity[i]
-        drag = LINEAR_DRAG + QUADRATIC_DRAG * norm(relative)
+        drag = self.linear_drag + self.quadratic_drag * norm(relative)
         for i in range(3):
             force[i] = drag * relative[i] + self.extra_force[i]

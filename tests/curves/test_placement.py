@@ -7,8 +7,8 @@ from scipy.spatial.transform import Rotation
 
 import aeroctl
 from aeroctl import Placement, Volume
-from aeroctl.routing.route import WIND_MARGIN
-from aeroctl.routing.volume import DRIFT_MARGIN, envelope
+from aeroctl.robots.wind_allowance import WindAllowance
+from aeroctl.routing.volume import envelope
 
 ELL = "x,y\n1,3\n1,2\n3,2\n"  # an L: one down, then two to the right
 
@@ -105,5 +105,8 @@ def test_a_harsh_flight_stays_in_the_room_that_it_was_said_to_need():
     assert (parts.min(axis=0) > volume.low).all()
     assert (parts.max(axis=0) < volume.high).all()
     # This flight has no take-off or landing, so it does not use the room that is kept for those.
-    room = np.subtract(volume.high, volume.low) - 2 * (DRIFT_MARGIN - WIND_MARGIN) * np.r_[1, 1, 0]
+    room = (
+        np.subtract(volume.high, volume.low)
+        - 2 * (WindAllowance().drift - WindAllowance().margin) * np.r_[1, 1, 0]
+    )
     assert (np.ptp(parts, axis=0) > 0.5 * room).all()

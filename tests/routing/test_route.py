@@ -100,7 +100,7 @@ def test_the_base_faces_each_rows_plane_from_the_distance_of_a_flat_wall():
     flat = plan_route(named_curve("straight"), 0.3, ROBOT)
     tip, normals = round_a_cylinder(1.5, 1)
     wall = wall_planes(tip, normals, np.full(len(tip), True), ROBOT.tool.standoff)
-    base, yaw = plan_base(tip, wall, ROBOT)
+    base, yaw = plan_base(tip, wall, ROBOT, flat.wind.margin)
     np.testing.assert_allclose(
         np.column_stack([np.cos(yaw), np.sin(yaw)]), -normals[:, :2], atol=1e-12
     )

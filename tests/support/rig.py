@@ -64,12 +64,15 @@ class Rig(SimulatedClock):
         px4=None,
         volume=None,
         speed=0.3,
+        max_wind=None,
         **scene,
     ):
         self.link, self.px4_link = pair()
         port, world_port = pair()
         scene = Scene(robot, faults=faults, wall=Plane(np.array([-1.0, 0, 0]), -wall), **scene)
-        self.tracker = aeroctl.Tracker(curve, speed, robot=robot, beam=beam, volume=volume)
+        self.tracker = aeroctl.Tracker(
+            curve, speed, robot=robot, beam=beam, volume=volume, max_wind=max_wind
+        )
         with contextlib.ExitStack() as stack:
             process = stack.enter_context(px4_process(Path(px4), scene)) if px4 else None
             self.world = World(scene, self.px4_link, world_port, process=process)

@@ -6,18 +6,18 @@ from aeroctl import _core
 from aeroctl.geometry import Array, rotate
 from aeroctl.messages import Pose
 from aeroctl.robots.description import Robot
-from aeroctl.routing.route import WIND_MARGIN
-from aeroctl.routing.volume import DRIFT_MARGIN, Volume
+from aeroctl.robots.wind_allowance import WindAllowance
+from aeroctl.routing.volume import Volume
 
 _LOOKAHEAD = 0.25  # s for which the vehicle is taken to keep its velocity
-_MARGINS = np.array([DRIFT_MARGIN, DRIFT_MARGIN, WIND_MARGIN])  # m
 _INVERSE = np.array([1, -1, -1, -1])  # conjugates a quaternion
 
 
 class Fence:
     """The four sides and the ceiling. The floor is no part of it, since a flight ends there."""
 
-    def __init__(self, volume: Volume, robot: Robot) -> None:
+    def __init__(self, volume: Volume, robot: Robot, wind: WindAllowance) -> None:
+        self._margins = np.array([wind.drift, wind.drift, wind.margin])
         self._low = np.array([*volume.low[:2], -np.inf])
         self._high = np.array(volume.high, float)
         self._bounded = bool(np.isfinite([*self._low, *self._high]).any())
@@ -44,7 +44,7 @@ class Fence:
     def nearest_inside(self, point: Array, attitude: Array) -> Array:
         """The nearest place at which the base stays inside when wind moves it."""
         least, most = self._limits(attitude)
-        inside: Array = np.minimum(np.maximum(point, least + _MARGINS), most - _MARGINS)
+        inside: Array = np.minimum(np.maximum(point, least + self._margins), most - self._margins)
         return inside
 
     def _limits(self, attitude: Array) -> tuple[Array, Array]:
