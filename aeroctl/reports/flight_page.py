@@ -75,15 +75,15 @@ def _render(columns: Columns, summary: Summary) -> str:
     header = columns.log.header
     start = columns.start
     when = datetime.fromtimestamp(start + header.clock_to_unix, timezone.utc)
-    cut = "" if columns.log.complete else " The log was cut short."
-    wind = "" if header.max_wind is None else f" The stated wind was {header.max_wind:g} m/s."
+    notes = "" if header.max_wind is None else f" The stated wind was {header.max_wind:g} m/s."
+    notes += "" if columns.log.complete else " The log was cut short."
     events = "".join(
         f'<tr class="{escape(event.kind)}"><td>{event.time - start:.2f} s</td>'
         f"<td>{escape(event.name)}</td><td>{escape(event.detail)}</td></tr>"
         for event in columns.events
     )
     body = f"""\
-<p>{when:%Y-%m-%d %H:%M} UTC, robot {escape(header.robot.name)}, {header.speed:g} m/s.{wind}{cut}</p>
+<p>{when:%Y-%m-%d %H:%M} UTC, robot {escape(header.robot.name)}, {header.speed:g} m/s.{notes}</p>
 {charts.table(summary_rows(summary))}
 {"".join(_flight_charts(columns, start))}
 <h2>Events</h2><table>{events}</table>
