@@ -43,7 +43,8 @@ FAULTS = {
     "not_settled": FaultType(Response.ESCAPE, "the approach is 15 s overdue"),
     "contact": FaultType(Response.ESCAPE, "something holds the tip back from the wall for 0.25 s"),
     "wind_limit": FaultType(
-        Response.ESCAPE, "the wind is too strong for the yaw authority or the room to the wall"
+        Response.ESCAPE,
+        "the wind is stronger than stated, or too strong for the yaw authority or the room to the wall"
     ),
     "marker_lost": FaultType(
         Response.ESCAPE,

@@ -5,7 +5,7 @@ cycle through the named curves, and each draws its own wind heading. The parts a
 
   within  episodes in the stated wind: false aborts, and how far the base strays
   long    the same along a wave of 100 m, which takes six minutes
-  over    whole missions in a stronger wind: which fault ends them, when, and any strike
+  over    flights in a stronger wind: which fault ends them, when, and any strike
   still   whole missions in still air, on the emulator or on the PX4 binary that is named
 """
 
@@ -25,7 +25,7 @@ import aeroctl
 from aeroctl.curves.named import NAMED_CURVES, named_curve, on_wall
 from aeroctl.flight_log.records import Step
 from aeroctl.robots.wind_allowance import strongest_wind
-from aeroctl.sim.conditions import draw_condition
+from aeroctl.sim.conditions import SENSORS, draw_condition
 from aeroctl.sim.episode import Episode
 from aeroctl.sim.physics.plant import Hover
 
@@ -42,6 +42,10 @@ def case(robot, stated, wind, seed, speed=0.3, curve=None):
     return curve, with_shortest_arm(robot, curve, max_wind=stated, speed=speed), drawn
 
 
+def staged(tracker):
+    return Hover(tracker.route.staging_point, 0, np.array(tracker.robot.arm.stow))
+
+
 def straying(tracker, plant):
     """How far the base is from its route, m."""
     route = tracker.route
@@ -50,16 +54,19 @@ def straying(tracker, plant):
 
 
 def episode(robot, wind, seed, speed, curve):
-    """Every third has a base 15% lighter than its file, and every third a levelling error."""
+    """Every third has a base 15% lighter than its file, and every third a levelling error.
+
+    Every other round of the curves also has markers and a biased IMU, and then no levelling error.
+    """
     curve, robot, drawn = case(robot, wind, wind, seed, speed, curve)
-    drawn = replace(drawn, mass_scale=0.85 if seed % 3 == 1 else 1)
+    sensors = SENSORS if seed // len(NAMED_CURVES) % 2 else ()
+    drawn = replace(drawn, mass_scale=0.85 if seed % 3 == 1 else 1, sensors=sensors)
     axis = np.array([np.cos(seed), np.sin(seed), 0])
-    tilt = Rotation.from_rotvec(axis * LEVELLING_ERROR * (seed % 3 == 2))
+    tilt = Rotation.from_rotvec(axis * LEVELLING_ERROR)
     tracker = aeroctl.Tracker(curve, speed, robot=robot, beam="nominal", max_wind=wind)
-    start = Hover(tracker.route.staging_point, 0, np.array(robot.arm.stow))
-    flight, farthest = Episode(tracker, drawn, seed, start), 0
+    flight, farthest = Episode(tracker, drawn, seed, staged(tracker)), 0
     for observation in flight.observations():
-        if seed % 3 == 2:
+        if seed % 3 == 2 and not sensors:
             seen = Rotation.from_quat(np.roll(observation.attitude, -1)) * tilt
             observation = replace(observation, attitude=np.roll(seen.as_quat(), 1))
         command = tracker.step(observation)
@@ -96,39 +103,45 @@ def long(seeds):
     within(seeds, on_wall(along, 0.15 * np.sin(3 * along)))
 
 
-def mission(robot, stated, wind, seed, px4=None):
+def mission(robot, stated, wind, seed, **options):
     curve, robot, drawn = case(robot, stated, wind, seed)
     route = aeroctl.Tracker(curve, robot=robot, beam="nominal", max_wind=stated).route
     return Rig(
         curve=curve, robot=robot, beam="nominal", wall=robot.tool.standoff, max_wind=stated,
-        condition=drawn, seed=seed, start=(*route.staging_point[:2], 0), px4=px4,
+        condition=drawn, seed=seed, start=(*route.staging_point[:2], 0), **options,
     )  # fmt: skip
 
 
-def overblown(robot, stated, wind, seed, *, rising):
-    """If `rising`, the wind is as stated until 2 s into the curve, and then rises within 2 s."""
-    rig = mission(robot, stated, stated if rising else wind, seed)
-    if rising:
-        rig.when("track", 2, lambda: rig.plant.loop.set_wind(wind, GUSTINESS * wind))
-    rig.fly()
-    began = rig.triggered_at if rising else rig.began("approach")
-    seconds = rig.began("escape") - began if rig.faults else np.nan
-    return next(iter(rig.faults), "none"), seconds, "track" in rig.stages(), rig.plant.strike
+def blowing(robot, stated, wind, seed):
+    """An episode from the staging point, in which the wind rises from the start."""
+    curve, robot, drawn = case(robot, stated, wind, seed)
+    tracker = aeroctl.Tracker(curve, robot=robot, beam="nominal", max_wind=stated)
+    flight = Episode(tracker, drawn, seed, staged(tracker))
+    result, phases = flight.fly(), [command.phase for command in flight.commands]
+    seconds = phases.index("abort") * robot.period if result.faults else np.nan
+    return next(iter(result.faults), "none"), seconds, "track" in phases, result.strike
+
+
+def rising(robot, stated, wind, seed):
+    """A whole mission. The wind is as stated until 2 s into the curve, and then rises in 2 s."""
+    rig = mission(robot, stated, stated, seed, hover=1.9)
+    rig.when("track", 2, lambda: rig.plant.loop.set_wind(wind, GUSTINESS * wind)).fly()
+    seconds = rig.began("escape") - rig.triggered_at if rig.faults else np.nan
+    return next(iter(rig.faults), "none"), seconds, True, rig.plant.strike
 
 
 def over(seeds):
-    for robot in ROBOTS[:2]:
-        for rising in (False, True):
-            for stated, wind in ((0, 4), (1, 4), (0, 7), (1, 7), (3, 7)):
+    for flight, count in ((blowing, 3 * seeds), (rising, seeds)):
+        for robot in ROBOTS[:2]:
+            for stated, wind in ((0, 4), (1, 4), (0, 7), (1, 7)):
                 faults, seconds, tracked, strikes = zip(
-                    *(overblown(robot, stated, wind, s, rising=rising) for s in range(seeds)),
-                    strict=True,
+                    *(flight(robot, stated, wind, seed) for seed in range(count)), strict=True
                 )
                 print(
-                    f"{robot.name}, {stated} stated, {wind} m/s{', rising' * rising}: "
+                    f"{flight.__name__}, {robot.name}, {stated} stated, {wind} m/s: "
                     f"{dict(Counter(faults))}, after {np.nanmedian(seconds):.1f} s (at most "
-                    f"{np.nanmax(seconds):.1f}), {sum(tracked)} reached the curve, strikes "
-                    f"{dict(filter(lambda pair: pair[1], enumerate(strikes)))}",
+                    f"{np.nanmax(seconds):.1f}), {sum(tracked)} reached the curve, "
+                    f"{sum(map(bool, strikes))} struck",
                     flush=True,
                 )
 
@@ -136,7 +149,7 @@ def over(seeds):
 def still(seeds, px4=None):
     for robot in ROBOTS[:2]:
         for seed in range(seeds):
-            with mission(robot, 0, 0, seed, px4) as rig:
+            with mission(robot, 0, 0, seed, px4=px4) as rig:
                 distances = []
 
                 def note(_, rig=rig, distances=distances):
