@@ -44,7 +44,7 @@ FAULTS = {
     "contact": FaultType(Response.ESCAPE, "something holds the tip back from the wall for 0.25 s"),
     "wind_limit": FaultType(
         Response.ESCAPE,
-        "the wind is stronger than stated, or too strong for the yaw authority or the room to the wall"
+        "the wind is over what was stated, or too strong for the yaw authority or the clearance",
     ),
     "marker_lost": FaultType(
         Response.ESCAPE,
