@@ -71,16 +71,16 @@ class Tuning(Record, frozen=True):
     velocity_bias_prior: float = 1.08  # times the velocity's noise
 
     # Springs
-    winding_cost: float = 0.5  # cost of a spring's ringing, beside that of its torque
-    change_cost: float = 1.0  # cost of a change of torque, likewise
-    link_noise_share: float = 0.2  # share of a motor's torque noise that its link has too
-    compliance_drift: float = 0.0003  # share of a spring's compliance
+    winding_cost: float = 0.782  # cost of a spring's ringing, beside that of its torque
+    change_cost: float = 0.576  # cost of a change of torque, likewise
+    link_noise_share: float = 0.146  # share of a motor's torque noise that its link has too
+    compliance_drift: float = 0.000165  # share of a spring's compliance
 
     # Markers and the IMU
-    marker_noise_scale: float = 1.5  # times the robot file's noise of the base's marker
-    tip_noise_scale: float = 1.5  # times the robot file's noise of the tip's marker
-    gyroscope_noise_scale: float = 1.5  # times the robot file's noise
-    accelerometer_noise_scale: float = 6.0  # times the robot file's noise
+    marker_noise_scale: float = 1.83  # times the robot file's noise of the base's marker
+    tip_noise_scale: float = 1.89  # times the robot file's noise of the tip's marker
+    gyroscope_noise_scale: float = 2.56  # times the robot file's noise
+    accelerometer_noise_scale: float = 10.0  # times the robot file's noise
     marker_stamp_prior: float = 0.008  # s of error in a marker's stamp
     tip_shift_prior: float = 0.005  # m of the autopilot's position error, as a tip marker sees it
     tip_shift_drift: float = 0.0003  # m: the drift of that error over 10 ms
@@ -93,7 +93,26 @@ class Tuning(Record, frozen=True):
 
 
 # For an arm with springs, the bandwidth and the damping weigh the regulator's cost.
-_WITH_SPRINGS = Tuning()
+_WITH_SPRINGS = Tuning(
+    bandwidth=76.1,
+    damping=0.48,
+    along_share=0.727,
+    lead=0.399,
+    preview=0.00486,
+    friction_share=0.991,
+    friction_preview=0.00326,
+    friction_width=0.00678,
+    stick_time=0.00678,
+    stick_width=0.00287,
+    stiction_share=0.228,
+    force_noise=0.0613,
+    moment_noise=0.0142,
+    torque_noise=0.00114,
+    stick_noise=1.06,
+    body_rate_noise_scale=1.95,
+    joint_rate_noise_scale=3.6,
+    delay_noise_share=0.0743,
+)
 
 
 def tuning_for(robot: Robot) -> Tuning:

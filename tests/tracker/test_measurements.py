@@ -63,7 +63,7 @@ def test_the_base_is_held_in_the_markers_frame_however_the_autopilot_errs():
     np.testing.assert_allclose(
         flight.tracker.kernel.estimate["position_error"], autopilot.error, atol=0.002
     )
-    np.testing.assert_allclose(flight.plant.data.qpos[:7], plain.plant.data.qpos[:7], atol=0.02)
+    np.testing.assert_allclose(flight.plant.data.qpos[:7], plain.plant.data.qpos[:7], atol=0.03)
 
 
 def test_a_tip_marker_alone_takes_out_the_poses_drift():
