@@ -55,7 +55,7 @@ class ModelFlight:
                 aeroctl.Observation(time, *self.plant.joints, time, *self.plant.pose)
             )
             self.plant.advance(
-                command.torque, command.base_position, command.base_velocity, command.base_yaw
+                command.arm, command.base_position, command.base_velocity, command.base_yaw
             )
             commands.append(command)
             self.ticks += 1
