@@ -73,17 +73,17 @@ class Tuning(Record, frozen=True):
     velocity_bias_prior: float = 1.08  # times the velocity's noise
 
     # Springs
-    winding_cost: float = 0.5  # cost of a spring's ringing, beside that of its torque
-    change_cost: float = 1.0  # cost of a change of torque, likewise
+    winding_cost: float = 0.782  # cost of a spring's ringing, beside that of its torque
+    change_cost: float = 0.576  # cost of a change of torque, likewise
     yaw_gain: float = 1.0  # factor on the yaw joint's feedback, part of which its play takes up
-    link_noise_share: float = 0.2  # share of a motor's torque noise that its link has too
-    compliance_drift: float = 0.0003  # share of a spring's compliance
+    link_noise_share: float = 0.146  # share of a motor's torque noise that its link has too
+    compliance_drift: float = 0.000165  # share of a spring's compliance
 
     # Markers and the IMU
-    marker_noise_scale: float = 1.5  # times the robot file's noise of the base's marker
-    tip_noise_scale: float = 1.5  # times the robot file's noise of the tip's marker
-    gyroscope_noise_scale: float = 1.5  # times the robot file's noise
-    accelerometer_noise_scale: float = 6.0  # times the robot file's noise
+    marker_noise_scale: float = 1.83  # times the robot file's noise of the base's marker
+    tip_noise_scale: float = 1.89  # times the robot file's noise of the tip's marker
+    gyroscope_noise_scale: float = 2.56  # times the robot file's noise
+    accelerometer_noise_scale: float = 10.0  # times the robot file's noise
     marker_stamp_prior: float = 0.008  # s of error in a marker's stamp
     tip_shift_prior: float = 0.005  # m of the autopilot's position error, as a tip marker sees it
     tip_shift_drift: float = 0.0003  # m: the drift of that error over 10 ms
@@ -96,7 +96,61 @@ class Tuning(Record, frozen=True):
 
 
 # For an arm with springs, the bandwidth and the damping weigh the regulator's cost.
-_WITH_SPRINGS = Tuning()
+_WITH_SPRINGS = Tuning(
+    bandwidth=76.1,
+    damping=0.48,
+    along_share=0.727,
+    lead=0.399,
+    preview=0.00486,
+    friction_share=0.991,
+    friction_preview=0.00326,
+    friction_width=0.00678,
+    stick_time=0.00678,
+    stick_width=0.00287,
+    stiction_share=0.228,
+    force_noise=0.0613,
+    moment_noise=0.0142,
+    torque_noise=0.00114,
+    stick_noise=1.06,
+    body_rate_noise_scale=1.95,
+    joint_rate_noise_scale=3.6,
+    delay_noise_share=0.0743,
+)
+
+# Position servos have several times the friction, and backlash. So the filter trusts their torque
+# less, and the law spreads each change of torque over a few ticks, which is a lead below zero.
+_POSITION_SERVOS = Tuning(
+    bandwidth=45.0,
+)
+_POSITION_SERVOS_WITH_SPRINGS = replace(
+    _POSITION_SERVOS,
+    bandwidth=72.0,
+    damping=2.8,
+    along_share=0.18,
+    lead=-0.47,
+    softening=0.45,
+    preview=0.003,
+    friction_share=0.96,
+    friction_preview=0.0095,
+    friction_width=0.026,
+    ringing_limit=5.0,
+    servo_lag_share=0.89,
+    stick_time=0.007,
+    stiction_share=0.09,
+    disturbance_noise=0.0008,
+    torque_noise=0.016,
+    stick_noise=0.13,
+    backlash_noise=13.0,
+    body_rate_noise_scale=2.6,
+    joint_noise_scale=5.2,
+    joint_rate_noise_scale=9.0,
+    servo_gain_prior=0.07,
+    winding_cost=1.2,
+    change_cost=1.55,
+    yaw_gain=1.85,
+    link_noise_share=0.06,
+    tip_noise_scale=2.3,
+)
 
 
 def tuning_for(robot: Robot) -> Tuning:
@@ -105,7 +159,12 @@ def tuning_for(robot: Robot) -> Tuning:
     A loop with more delay than the reference robot's gets a lower bandwidth. The law's other gains
     need no change, because it works them out from the robot's model in each tick.
     """
-    tuning = _WITH_SPRINGS if robot.arm.stiffness else Tuning()
+    lag = robot.arm.torque_lag
+    if robot.position_loop:
+        tuning = _POSITION_SERVOS_WITH_SPRINGS if robot.arm.stiffness else _POSITION_SERVOS
+        lag += robot.position_loop.delay
+    else:
+        tuning = _WITH_SPRINGS if robot.arm.stiffness else Tuning()
     reference_delay = _DELAY_PERIODS * _REFERENCE_PERIOD + _REFERENCE_TORQUE_LAG
-    ratio = reference_delay / (_DELAY_PERIODS * robot.period + robot.arm.torque_lag)
+    ratio = reference_delay / (_DELAY_PERIODS * robot.period + lag)
     return replace(tuning, bandwidth=tuning.bandwidth * min(ratio**0.5, _MAX_BANDWIDTH_SCALE))
