@@ -119,14 +119,10 @@ _WITH_SPRINGS = Tuning(
 
 # Position servos have several times the friction, and backlash. So the filter trusts their torque
 # less, and the law spreads each change of torque over a few ticks, which is a lead below zero.
-_POSITION_SERVOS = Tuning(
-    bandwidth=45.0,
-)
-_POSITION_SERVOS_WITH_SPRINGS = replace(
-    _POSITION_SERVOS,
+_POSITION_SERVOS_WITH_SPRINGS = Tuning(
     bandwidth=72.0,
     damping=2.8,
-    along_share=0.18,
+    along_share=0.28,
     lead=-0.47,
     softening=0.45,
     preview=0.003,
@@ -150,6 +146,14 @@ _POSITION_SERVOS_WITH_SPRINGS = replace(
     yaw_gain=1.85,
     link_noise_share=0.06,
     tip_noise_scale=2.3,
+)
+_POSITION_SERVOS = replace(
+    _POSITION_SERVOS_WITH_SPRINGS,
+    bandwidth=45.0,
+    damping=0.85,
+    lead=-0.4,
+    softening=0.8,
+    torque_noise=0.03,
 )
 
 

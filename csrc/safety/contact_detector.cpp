@@ -13,6 +13,8 @@ constexpr double kHoldingError = 0.1;    // share of the holding torque that a s
 constexpr double kLightForce = 0.5;      // uncertainties: a contact, if the tip is also held back
 constexpr double kMinShortfall = 6e-4;   // m by which it must be held back
 constexpr double kNoiseShortfall = 1.2;  // times the position's noise, if that is more
+constexpr double kGearedShortfall = 6;   // times that, for an arm with load friction
+constexpr double kLagTime = 0.02;        // s by which its tip may also be early or late
 constexpr double kFirmForce = 3;         // uncertainties: a contact, wherever the tip is
 constexpr double kPressTime = 0.25;      // s for which either must last
 
@@ -54,11 +56,16 @@ void ContactDetector::update(const State& state, const Dynamics& dynamics, const
   const double weight = std::min(1.0, dt / kSmoothing);
   force_ += weight * (force - force_);
   shortfall_ += weight * (error.dot(away) - shortfall_);
-  const bool held_back =
-      shortfall_ > std::max(kMinShortfall, kNoiseShortfall * robot_.position_noise);
+  const double tolerated = std::max(kMinShortfall, kNoiseShortfall * robot_.position_noise);
   // An error in the robot file also looks like a light force, but the law overcomes that one.
-  const bool pressed = force_ > (held_back ? kLightForce : kFirmForce);
-  pressed_for_ = pressed ? pressed_for_ + dt : 0;
+  // Friction that grows with the load hides a light force, so there only the shortfall tells.
+  Vec9 rates;
+  rates << state.attitude.conjugate() * state.velocity, state.body_rates, state.joint_rates;
+  const double speed = std::abs(away.dot(state.attitude * (dynamics.tip_jacobian * rates)));
+  const bool held_back = robot_.load_friction.any()
+                             ? error.dot(away) > kGearedShortfall * tolerated + kLagTime * speed
+                             : force_ > kLightForce && shortfall_ > tolerated;
+  pressed_for_ = held_back || force_ > kFirmForce ? pressed_for_ + dt : 0;
 }
 
 bool ContactDetector::touching() const { return pressed_for_ >= kPressTime; }

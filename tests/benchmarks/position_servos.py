@@ -29,11 +29,11 @@ FAILURE_COST = 3  # of a flight that is not completed; an error of 20 mm costs t
 
 
 class Rival(NamedTuple):
-    curve_lead: float = 0.025  # s beyond the delays at which the curve is read
-    base_lead: float = 0.02  # s by which the base's motion is extrapolated, likewise
+    lead: float = 0.02  # s beyond the delays at which the curve and the base are taken
+    turn_lead: float = 0.013  # s, likewise for the base's attitude
     gravity_share: float = 1.1  # of the sag under the arm's weight, which is added to the goals
-    yaw_register: float = 56  # P
-    lift_register: float = 56  # P of the shoulder and the elbow
+    yaw_register: float = 70  # P
+    lift_register: float = 70  # P of the shoulder and the elbow
 
     def robot(self):
         registers = np.round([self.yaw_register, self.lift_register, self.lift_register])
@@ -51,10 +51,10 @@ class Rival(NamedTuple):
             command = tracker.step(observation)
             if kernel.engaged:
                 state = kernel.predicted
-                turn = Rotation.from_rotvec(self.base_lead * state["body_rates"])
+                turn = Rotation.from_rotvec(self.turn_lead * state["body_rates"])
                 attitude = Rotation.from_quat(np.roll(state["attitude"], -1)) * turn
-                base = state["position"] + self.base_lead * state["velocity"]
-                tip = attitude.apply(kernel.target(delay + self.curve_lead)[0] - base, inverse=True)
+                base = state["position"] + self.lead * state["velocity"]
+                tip = attitude.apply(kernel.target(delay + self.lead)[0] - base, inverse=True)
                 sag = self.gravity_share * compliance * state["holding_torque"]
                 zeros = kernel.estimate["zero_errors"] + robot.arm.encoder_offsets
                 command.goal_angles = workspace.joints_for(tip) + sag + zeros
@@ -101,7 +101,7 @@ def cost(rival, generation):
 
 def tune(generations):
     """CMA-ES over the logarithms of the rival's settings, on training curves."""
-    strategy = cma.CMAEvolutionStrategy(np.log(Rival()), 0.25, {"seed": 1, "verbose": -9})
+    strategy = cma.CMAEvolutionStrategy(np.log(Rival()), 0.2, {"seed": 1, "verbose": -9})
     for generation in range(generations):
         candidates = strategy.ask()
         costs = [cost(Rival(*np.exp(each)), generation) for each in candidates]

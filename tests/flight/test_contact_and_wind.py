@@ -49,7 +49,7 @@ def test_a_wall_that_is_nearer_than_typed_is_left_within_a_second(wall):
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
-@pytest.mark.parametrize("robot", ["reference", "heavy"])
+@pytest.mark.parametrize("robot", ["reference", "heavy", "hobby"])
 def test_a_bulge_is_a_contact(robot, condition):
     flight = episode("wave", condition, robot=robot, beam="nominal")
     fly_until(flight, 4)
@@ -66,6 +66,11 @@ def test_a_bulge_is_a_contact(robot, condition):
 )
 def test_a_wrong_robot_file_is_no_contact(changes):
     assert episode("star", "field", changes=changes, beam="nominal").fly().completed
+
+
+@pytest.mark.parametrize("changes", [{"friction_scale": 2}, {"servo_gain": (0.8, 0.8, 1.2)}], ids=str)
+def test_friction_that_grows_with_the_load_is_no_contact(changes):
+    assert episode("star", "field", changes=changes, robot="hobby", beam="nominal").fly().completed
 
 
 @pytest.mark.parametrize("heading", [ALONG_THE_WALL, -ALONG_THE_WALL])

@@ -9,7 +9,7 @@ from aeroctl import _core
 from aeroctl.sim.conditions import Disturbances
 from aeroctl.sim.physics.plant import Hover, Plant
 
-HOBBY = aeroctl.load_robot("hobby")
+HOBBY = amended(aeroctl.load_robot("hobby"), "arm.stiffness", None)  # springs would only ring
 STEP = 2 * np.pi / 4096  # rad
 WORKING = STEP * np.array([0, 650, -850])  # rad
 TORQUE_CONSTANT = 2.30  # N m/A
