@@ -22,6 +22,7 @@ from aeroctl.curves.named import NAMED_CURVES, named_curve
 from aeroctl.sim.conditions import CONDITIONS
 from aeroctl.sim.evaluation import aggregate_scores, seeded_episode
 from aeroctl.sim.training_curves import draw_training_curve
+from aeroctl.tuning import tuning_for
 
 HOBBY = aeroctl.load_robot("hobby")
 GAIN_PER_REGISTER = 1.328  # N m/rad for each unit of the STS3215's P register
@@ -29,11 +30,11 @@ FAILURE_COST = 3  # of a flight that is not completed; an error of 20 mm costs t
 
 
 class Rival(NamedTuple):
-    lead: float = 0.02  # s beyond the delays at which the curve and the base are taken
-    turn_lead: float = 0.013  # s, likewise for the base's attitude
-    gravity_share: float = 1.1  # of the sag under the arm's weight, which is added to the goals
-    yaw_register: float = 70  # P
-    lift_register: float = 70  # P of the shoulder and the elbow
+    lead: float = 0.015  # s beyond the delays at which the curve and the base are taken
+    turn_lead: float = 0.012  # s, likewise for the base's attitude
+    gravity_share: float = 1.3  # of the sag under the arm's weight, which is added to the goals
+    yaw_register: float = 98  # P
+    lift_register: float = 99  # P of the shoulder and the elbow
 
     def robot(self):
         registers = np.round([self.yaw_register, self.lift_register, self.lift_register])
@@ -65,7 +66,10 @@ class Rival(NamedTuple):
 
 
 def fly(curve, name, condition, seed, rival=None):
-    tracker = aeroctl.Tracker(curve, robot=rival.robot() if rival else HOBBY, beam="nominal")
+    robot, tuning = HOBBY, tuning_for(HOBBY)
+    if rival:  # it may ring as much as suits its error
+        robot, tuning = rival.robot(), replace(tuning, ringing_limit=1e9)
+    tracker = aeroctl.Tracker(curve, robot=robot, beam="nominal", tuning=tuning)
     flight = seeded_episode(tracker, name, condition, seed, ["tip"])
     return flight.fly(until_stowed=False, step=rival and rival.flying(tracker))
 
@@ -101,7 +105,7 @@ def cost(rival, generation):
 
 def tune(generations):
     """CMA-ES over the logarithms of the rival's settings, on training curves."""
-    strategy = cma.CMAEvolutionStrategy(np.log(Rival()), 0.2, {"seed": 1, "verbose": -9})
+    strategy = cma.CMAEvolutionStrategy(np.log(Rival()), 0.15, {"seed": 1, "verbose": -9})
     for generation in range(generations):
         candidates = strategy.ask()
         costs = [cost(Rival(*np.exp(each)), generation) for each in candidates]
