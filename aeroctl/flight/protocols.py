@@ -25,7 +25,7 @@ __all__ = [
 
 Action = Literal["offboard", "arm", "land"]
 
-SERVO_WATCHDOG = 0.2  # s without a message from the loop, after which the servos drop their torque
+SERVO_WATCHDOG = 0.2  # s without a message, after which current-controlled servos drop their torque
 OFFBOARD_TIMEOUT = 0.5  # s without a setpoint, after which the autopilot leaves Offboard mode
 
 
@@ -102,13 +102,16 @@ class Arm(Protocol):
     """A driver for the three servos. It is made as `Class(robot, clock)` and must not move then.
 
     A driver may have `write(torque)` in place of `send`. It is then given `command.torque`.
+
+    For a robot with a [position_loop], `send` is required and sends `command.angles`. While those
+    are None, the servos keep their goals. Such servos have no watchdog, and hold their last goal.
     """
 
     def inspect(self) -> list[Finding]:
-        """Prepares the servos with their torque off, and verifies their watchdog."""
+        """Prepares the servos with their torque off, and verifies their settings."""
 
     def enable(self) -> None:
-        """Turns the torque on, at zero."""
+        """Turns the torque on, at zero. A position servo's goal must first be where it is."""
 
     def send(self, command: ArmCommand) -> None:
         """Makes the servos act on this command at once."""
@@ -117,7 +120,7 @@ class Arm(Protocol):
         """Must return within about a third of a period, and must not raise."""
 
     def disable(self) -> None:
-        """Turns the torque off."""
+        """Turns the torque off. It raises if a position servo does not confirm that."""
 
     def close(self) -> None:
         """Frees the port and leaves the torque as it is."""

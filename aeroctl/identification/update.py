@@ -53,11 +53,11 @@ def robot_values(fit: Fit, logged: Robot, current: Robot) -> dict[str, Any]:
         },
         "tool": {"mass": round(mass, _MASS_DECIMALS)},
     }
-    if logged.servos and current.servos:
+    if logged.servos and current.servos and logged.servos.torque_constants:
         gain, constants = fit.servo_gain, logged.servos.torque_constants
         fitted = Estimate(gain.value * constants, gain.interval * constants)
         values["servos"] = {
-            "torque_constants": _if_precise(fitted, current.servos.torque_constants)
+            "torque_constants": _if_precise(fitted, current.servos.torque_constants or constants)
         }
     return values
 

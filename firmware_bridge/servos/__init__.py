@@ -1,1 +1,1 @@
-"""Drivers for the arm's servos, one file for each kind."""
+"""Drivers for the arm's servos, and the serial bus that they share."""

@@ -7,8 +7,15 @@ from aeroctl.errors import Error
 from aeroctl.flight.protocols import Arm, Clock
 from aeroctl.messages import ArmCommand
 from aeroctl.robots.description import Robot
+from aeroctl.robots.servos import Servos
 
-BUILT_IN_DRIVERS = {"dynamixel": "aeroctl.firmware_bridge.servos.dynamixel:DynamixelArm"}
+# Each maker's class for current control, if it has one, and for position control.
+BUILT_IN_DRIVERS = {
+    "dynamixel": ("DynamixelArm", "DynamixelPositionArm"),
+    "feetech": (None, "FeetechArm"),
+}
+_FEETECH_BAUD = 1_000_000  # its highest
+_FEETECH_MAX_GAIN = 254
 _METHODS = [name for name in vars(Arm) if not name.startswith("_")]
 
 
@@ -28,15 +35,21 @@ class _TorqueDriver:
 def open_arm(robot: Robot, clock: Clock) -> Arm:
     if robot.servos is None:
         raise Error(f"robot {robot.name!r} has no [servos] table; give --robot a file that has one")
-    name = robot.servos.driver
+    name, by_position = robot.servos.driver, robot.position_loop is not None
+    path = _built_in(robot.servos, by_position) if name in BUILT_IN_DRIVERS else name
     try:
-        driver = pkgutil.resolve_name(BUILT_IN_DRIVERS.get(name, name))
+        driver = pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
         built_in = ", ".join(f'"{each}"' for each in BUILT_IN_DRIVERS)
         raise Error(
             f"cannot load servos.driver {name!r} ({error}); give {built_in} or module:Class"
         ) from error
-    takes_torque = hasattr(driver, "write")
+    if by_position and hasattr(driver, "write") and not hasattr(driver, "send"):
+        raise Error(
+            f"servos.driver {name!r} takes only torques, and the robot file has a [position_loop]; "
+            "give it send(command), which sends command.angles"
+        )
+    takes_torque = hasattr(driver, "write") and not by_position
     needed = [method for method in _METHODS if not (takes_torque and method == "send")]
     if missing := [method for method in needed if not hasattr(driver, method)]:
         raise Error(
@@ -44,3 +57,27 @@ def open_arm(robot: Robot, clock: Clock) -> Arm:
         )
     arm: Arm = driver(robot, clock)
     return _TorqueDriver(arm) if takes_torque else arm
+
+
+def _built_in(servos: Servos, by_position: bool) -> str:
+    """The driver's module:Class. Raises `Error` if the [servos] table does not suit it."""
+    name = servos.driver
+    kind = BUILT_IN_DRIVERS[name][by_position]
+    if kind is None:
+        raise Error(
+            f"{name} servos take only goal angles, and the robot file has no [position_loop]; "
+            "start from aeroctl init --like hobby"
+        )
+    if by_position and servos.p_gains is None:
+        raise Error("[servos] lacks p_gains; give the P registers that [position_loop] describes")
+    if not by_position and servos.torque_constants is None:
+        raise Error("[servos] lacks torque_constants; give them, or a [position_loop] table")
+    if name == "dynamixel" and any(servos.dead_zones):
+        raise Error("a Dynamixel X has no dead zone to set; leave out servos.dead_zones")
+    if name == "feetech" and servos.baud != _FEETECH_BAUD:
+        raise Error(f"feetech servos cannot run at {servos.baud} baud; leave out servos.baud")
+    if name == "feetech" and max(*servos.d_gains, *servos.p_gains or ()) > _FEETECH_MAX_GAIN:
+        raise Error(
+            f"a feetech servo's gains are at most {_FEETECH_MAX_GAIN}; correct p_gains and d_gains"
+        )
+    return f"{__package__}.{name}:{kind}"

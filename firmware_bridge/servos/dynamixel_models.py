@@ -7,7 +7,7 @@ _HIGH_VOLTAGE_UNIT = 1.34e-3  # A
 _NO_CURRENT_CONTROL = "has no current control"
 _SUPPLY_CURRENT = "controls its supply current, which does not set its torque"
 
-# Each model's name, and its unit of current or the reason why it cannot be used.
+# Each model's name, and its unit of current or the reason why it cannot set its torque.
 _MODELS: dict[int, tuple[str, float | str]] = {
     1000: ("XH430-W350", _USUAL_UNIT),
     1001: ("XD430-T350", _USUAL_UNIT),
@@ -43,9 +43,19 @@ _MODELS: dict[int, tuple[str, float | str]] = {
 }
 
 
-def usable_model(number: int) -> tuple[str, float]:
-    """The model's name and its unit of current, in A. Raises `LinkError` if it is not usable."""
-    name, unit = _MODELS.get(number, (f"model {number}", "is not known to this driver"))
+def model_name(number: int) -> str:
+    """Raises `LinkError` if the model is not of the X series."""
+    if number not in _MODELS:
+        raise LinkError(f"model {number} is not known to this driver; use a servo of the X series")
+    return _MODELS[number][0]
+
+
+def current_unit(number: int) -> float:
+    """The model's unit of current, in A. Raises `LinkError` if it cannot set its torque."""
+    name, unit = model_name(number), _MODELS[number][1]
     if isinstance(unit, str):
-        raise LinkError(f"{name} {unit}; use a servo of the XM, XH, XD or XW series")
-    return name, unit
+        raise LinkError(
+            f"{name} {unit}; give the robot file a [position_loop] table, or use a servo of the "
+            "XM, XH, XD or XW series"
+        )
+    return unit

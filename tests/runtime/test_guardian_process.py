@@ -1,27 +1,23 @@
 """The guardian as a real process, in real time."""
 
-import contextlib
 import os
-import select
 import signal
 import subprocess
-import sys
 import threading
 import time
 from functools import partial
-from pathlib import Path
 
 import pytest
 from flying import ROBOT, SHORT, amended
 from processes import AEROCTL, fly_and_fail, guardian_of
+from servo_bus import Bus
 
 import aeroctl
-from aeroctl.firmware_bridge.servos import dynamixel
+from aeroctl.firmware_bridge.servos import bus_arm
 from aeroctl.firmware_bridge.servos.simulated import SimulatedArm
 from aeroctl.firmware_bridge.simulator import SimulatorClient
 from aeroctl.firmware_bridge.transport import Udp, parse_address
 from aeroctl.flight.bench.run import BenchRun
-from aeroctl.flight.realtime import LOOP_PRIORITY, raise_priority
 from aeroctl.flight.script import Script
 from aeroctl.flight_log.memory import MemoryLog
 from aeroctl.flight_log.reader import FlightLog
@@ -29,9 +25,6 @@ from aeroctl.flight_log.records import Event, Tick
 from aeroctl.robots.servos import Servos
 from aeroctl.runtime import checks
 from aeroctl.runtime.flying import run_bench
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "firmware_bridge"))
-from test_dynamixel import Bus
 
 pytestmark = pytest.mark.real_time
 
@@ -178,32 +171,18 @@ def test_it_folds_the_arm_through_a_users_driver(driver, pause, sim, monkeypatch
 
 
 def test_it_drives_dynamixel_servos_and_turns_them_off(sim, monkeypatch):
-    monkeypatch.setattr(dynamixel, "_READ_SHARE", 2)  # these servos are slow, being Python
+    monkeypatch.setattr(bus_arm, "_READ_SHARE", 2)  # these servos are slow, being Python
     monkeypatch.setattr(checks, "has_real_servos", lambda *_: False)  # no hand can move them
-    bus, done = Bus([1, 2, 3]), threading.Event()
-    for servo in bus.servos.values():
-        servo.set(132, "<i", 0)
-
-    def serve():
-        with contextlib.suppress(OSError):  # real servos answer however busy the computer is
-            raise_priority(LOOP_PRIORITY + 2)
-        while not done.is_set():
-            if select.select([bus.master], [], [], 0.1)[0]:
-                bus.handle(os.read(bus.master, 4096))
-
-    thread = threading.Thread(target=serve, daemon=True)
-    thread.start()
-    offsets = tuple(-angle for angle in ROBOT.arm.stow)
-    servos = Servos(os.ttyname(bus.slave), (1, 2, 3), offsets, (1,) * 3, (1.78,) * 3)
-    faults, records, proof = bench_with_a_hang(
-        amended(ROBOT, "servos", servos), sim[0], 0.3, monkeypatch
-    )
-    done.set()
-    thread.join()
+    with Bus("dynamixel", [1, 2, 3]) as bus, bus.served():
+        offsets = tuple(-angle for angle in ROBOT.arm.stow)
+        servos = Servos(bus.port, (1, 2, 3), offsets, (1,) * 3, (1.78,) * 3)
+        faults, records, proof = bench_with_a_hang(
+            amended(ROBOT, "servos", servos), sim[0], 0.3, monkeypatch
+        )
     assert proof.passed
     assert list(faults) == ["loop_stalled"]
     assert records[-1].name == "stowed"
-    assert len(bus.servos[2].goals) > 200
+    assert len(bus.servos[2].pulls) > 200
     assert [servo.get(64) for servo in bus.servos.values()] == [0, 0, 0]
 
 
