@@ -21,6 +21,7 @@ class ServoRequest(msgspec.Struct, array_like=True):
     torque: Triple | None = None  # N m
     enable: bool | None = None
     watchdog: float | None = None  # s
+    angles: Triple | None = None  # rad, the goals of position servos
 
 
 class ServoReply(msgspec.Struct, array_like=True, tag=True):
@@ -41,6 +42,7 @@ class SimulatorState(msgspec.Struct, array_like=True, tag=True):
     true_tip: Triple  # m, world frame
     strike: str | None  # the first collision, in words
     companion_faults: list[str]  # injected faults that have to happen on the companion computer
+    position_servos: bool = False  # whether its robot has a [position_loop]
 
 
 class SimulatorClient:
@@ -55,6 +57,11 @@ class SimulatorClient:
     @property
     def strike(self) -> str | None:
         return self._state.strike
+
+    @property
+    def position_servos(self) -> bool:
+        """It is known once a request has been answered."""
+        return self._state.position_servos
 
     def true_tip(self) -> Array | None:
         """At the moment of the last request, or None if that went unanswered."""

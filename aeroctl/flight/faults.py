@@ -93,6 +93,9 @@ FAULTS = {
         Response.RELEASE,
         "after a rejected source, PX4 does not confirm that it uses motion capture again",
     ),
+    "torque_left_on": FaultType(
+        Response.RELEASE, "at the end, a position servo does not confirm that its torque is off"
+    ),
     "offboard_refused": FaultType(Response.RELEASE, "PX4 does not enter Offboard mode"),
     "arm_refused": FaultType(Response.RELEASE, "PX4 does not arm"),
     "land_refused": FaultType(Response.RELEASE, "PX4 does not enter Land mode"),

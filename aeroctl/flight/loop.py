@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from aeroctl.flight.faults import Fault
 from aeroctl.flight.protocols import SERVO_WATCHDOG, Arm, Clock, Vehicle
 from aeroctl.flight.script import Script
 from aeroctl.flight_log.records import Event, Tick
@@ -20,7 +21,7 @@ class Supervisor(Protocol):
     def after_tick(self) -> None: ...
 
     def dismiss(self) -> None:
-        """The script has finished."""
+        """The script has finished. If it may go limp, the loop turns the torque off next."""
 
 
 def wait_until(time: float, vehicle: Vehicle, clock: Clock) -> None:
@@ -37,11 +38,19 @@ def run_loop(script: Script, arm: Arm, clock: Clock, supervisor: Supervisor | No
         _tick_until_finished(script, arm, clock, supervisor)
     finally:
         script.vehicle.switch_tool(script.robot.tool, on=False)
-    script.log.add(Event(clock.now(), "end", script.ending))
     if supervisor:
         supervisor.dismiss()
     if script.may_go_limp:
+        _turn_off(script, arm)
+    script.log.add(Event(clock.now(), "end", script.ending))
+
+
+def _turn_off(script: Script, arm: Arm) -> None:
+    try:
         arm.disable()
+    except Exception as error:  # a user's driver may raise anything
+        if script.robot.position_loop:  # other servos have a watchdog, which will do it
+            script.latch(Fault("torque_left_on", f"switch the arm's power off ({error})"))
 
 
 def _tick_until_finished(
@@ -66,6 +75,7 @@ def _tick_until_finished(
             vehicle.send(setpoint)
         tool = script.tool and setpoint is not None
         vehicle.switch_tool(script.robot.tool, on=tool)
+        goals = script.arm_command.angles
         script.log.add(
             Tick(
                 time=due,
@@ -76,6 +86,7 @@ def _tick_until_finished(
                 torque=script.arm_command.torque.tolist(),
                 setpoint=setpoint.numbers() if setpoint else None,
                 tool=tool,
+                goal_angles=None if goals is None else goals.tolist(),
             )
         )
         if supervisor and not script.finished:

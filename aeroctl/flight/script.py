@@ -16,7 +16,7 @@ from aeroctl.geometry import heading_of
 from aeroctl.messages import ArmCommand, Joints, Pose, Setpoint
 from aeroctl.robots.description import Robot
 
-LIMP = ArmCommand(np.zeros(3))
+LIMP = ArmCommand(np.zeros(3))  # a position servo keeps its goal, and only `Arm.disable` frees it
 _ANSWER_TIME = 5.0  # s that the autopilot has to do what it was asked
 _RESTORE_TIME = 1.0  # s to wait at the end for the autopilot to use its position source again
 _MAX_POSE_AGE = 0.15  # s; an older pose no longer says where the vehicle is

@@ -54,6 +54,7 @@ class Tick(msgspec.Struct, gc=False):
     torque: list[float]  # sent to the servos at the next tick
     setpoint: Numbers | None  # position, velocity, yaw, each null if left free; null if none sent
     tool: bool  # as sent
+    goal_angles: list[float] | None = None  # sent with that torque, only to position servos
 
 
 class _MarkerPose(msgspec.Struct, tag="marker_pose", gc=False):

@@ -70,4 +70,8 @@ def require_passed(findings: list[Finding]) -> None:
 
 def _check_arm(connection: Connection, robot: Robot) -> list[Finding]:
     findings = [*connection.arm.inspect(), joints_finding(robot, connection.arm)]
+    simulator = connection.simulator
+    if simulator and simulator.position_servos != (robot.position_loop is not None):
+        found = "only one of this robot and the simulator's has position servos"
+        findings.insert(0, Finding("servos", False, f"{found}; give both the same --robot"))
     return [*findings, wiring_finding(robot)] if has_real_servos(connection, robot) else findings

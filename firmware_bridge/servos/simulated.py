@@ -18,6 +18,8 @@ class SimulatedArm:
 
     def inspect(self) -> list[Finding]:
         watchdog = self._set_up(ServoRequest(watchdog=SERVO_WATCHDOG)).watchdog
+        if self._simulator.position_servos:
+            return [Finding("servos", True, "simulated, position mode")]
         return [
             Finding("servos", watchdog == SERVO_WATCHDOG, f"simulated, watchdog {watchdog:g} s")
         ]
@@ -26,7 +28,8 @@ class SimulatedArm:
         self._set_up(ServoRequest(torque=(0, 0, 0), enable=True))
 
     def send(self, command: ArmCommand) -> None:
-        self._simulator.send(ServoRequest(torque=command.torque.tolist()))
+        angles = None if command.angles is None else command.angles.tolist()
+        self._simulator.send(ServoRequest(torque=command.torque.tolist(), angles=angles))
 
     def read(self) -> Joints:
         asked_at = self._clock.now()
@@ -37,7 +40,9 @@ class SimulatedArm:
         return Joints(time, np.array(reply.angles), np.array(reply.rates), reply.error)
 
     def disable(self) -> None:
-        self._simulator.ask(ServoRequest(enable=False), _READ_TIMEOUT)
+        request = ServoRequest(enable=False)
+        if not self._simulator.ask(request, _READ_TIMEOUT) and self._simulator.position_servos:
+            self._set_up(request)
 
     def close(self) -> None:
         self._simulator.close()

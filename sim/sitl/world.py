@@ -78,7 +78,7 @@ class World:
         self._wind = self._usual_wind = (disturbances.wind, disturbances.gust)
         source_random, sensor_random = link_random.spawn(2)
         self.source = source = PositionSource(self.schedule, normal, source_random)
-        self.servos = SimulatedServos(self.plant, self.schedule)
+        self.servos = SimulatedServos(self.plant, robot, self.schedule)
         self.step_time = float(self.plant.model.opt.timestep)
         self.pilot: Callable[[float], None] = lambda _: None  # is called with the time
         self.autopilot: Autopilot
@@ -144,5 +144,6 @@ class World:
             if number := request.number:
                 faults = [name for name in COMPANION_INJECTIONS if name in self.schedule.active]
                 state = SimulatorState(number, self.plant.tip.tolist(), self.plant.strike, faults)
+                state.position_servos = self.servos.by_position
                 for message in (state, self.servos.reply(number, lead)):
                     self._port.send(msgspec.msgpack.encode(message), peer)

@@ -1,5 +1,6 @@
 """The memory that the loop and the guardian share."""
 
+import math
 import mmap
 import pickle
 import struct
@@ -11,7 +12,8 @@ from aeroctl.messages import ArmCommand
 
 HANG_TIME = 0.11  # s without a beat, after which the guardian takes over
 
-_BEAT = struct.Struct("5d")  # its time, the three torques and the payload
+_BEAT = struct.Struct("8d")  # its time, the payload, the three torques and the three goal angles
+_NO_GOALS = [math.nan] * 3
 _STATE_BYTES = 1 << 16
 _CRASH_BYTES = 400
 
@@ -52,16 +54,19 @@ class Board:
         self.watching = _Flag()  # the guardian has started
         self.taken = _Flag()  # the guardian has the arm and the link, for good
         self.dismissed = _Flag()  # the loop has finished by itself
+        self.must_turn_off = _Flag()  # and is about to turn off servos that have no watchdog
         self._beat = _DoubleBuffer(_BEAT.size)
         self._state = _DoubleBuffer(_STATE_BYTES)
         self._crash = _DoubleBuffer(_CRASH_BYTES)
 
     def beat(self, now: float, command: ArmCommand, payload: float) -> None:
-        self._beat.write(_BEAT.pack(now, *command.torque.tolist(), payload))
+        goals = _NO_GOALS if command.angles is None else command.angles.tolist()
+        self._beat.write(_BEAT.pack(now, payload, *command.torque.tolist(), *goals))
 
     def last_beat(self) -> tuple[float, ArmCommand, float]:
-        time, *torque, payload = _BEAT.unpack(self._beat.read())
-        return time, ArmCommand(np.array(torque)), payload
+        time, payload, *numbers = _BEAT.unpack(self._beat.read())
+        torque, goals = np.reshape(numbers, (2, 3))
+        return time, ArmCommand(torque, None if np.isnan(goals).all() else goals), payload
 
     @property
     def overdue_at(self) -> float:

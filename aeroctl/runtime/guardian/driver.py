@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from aeroctl.errors import LinkError
 from aeroctl.firmware_bridge.servos.drivers import open_arm
 from aeroctl.flight.protocols import Arm, Clock, Finding
 from aeroctl.messages import ArmCommand, Joints
@@ -75,8 +76,9 @@ class DriverThread:
         return self._call(exchange, _READ_TIME) or silent
 
     def disable(self) -> None:
-        with contextlib.suppress(Exception):  # the servos' watchdog then drops the torque
-            self._call(lambda arm: arm.disable(), _LAST_CALL_TIME)
+        self._call(lambda arm: arm.disable(), _LAST_CALL_TIME)
+        if self._busy:
+            raise LinkError("the servo driver has hung")
 
     def close(self) -> None:
         self._call(lambda arm: arm.close(), _LAST_CALL_TIME)

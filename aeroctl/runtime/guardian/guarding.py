@@ -1,5 +1,6 @@
 """Runs a mission or a bench run under the guardian."""
 
+import contextlib
 import traceback
 from collections.abc import Callable
 from functools import partial
@@ -56,7 +57,14 @@ class Guardian:
         when the vehicle is down.
         """
         self._script, link, board = script, self._link, self._board
-        self._start()
+        try:
+            self._start()
+        except BaseException:
+            # Nothing has moved yet, and position servos would keep their torque on.
+            board.dismissed.set()
+            with contextlib.suppress(Exception):
+                link.arm.disable()
+            raise
         try:
             with routed(link.px4.link, gated(self._transport, board)):
                 run_loop(script, gated(link.arm, board), self._clock, self)
@@ -100,6 +108,8 @@ class Guardian:
         self._inject()
 
     def dismiss(self) -> None:
+        if self._script.robot.position_loop and self._script.may_go_limp:
+            self._board.must_turn_off.set()
         self._board.dismissed.set()
 
     def _publish(self) -> None:

@@ -21,6 +21,7 @@ from aeroctl.runtime.guardian.standby import START_TIME, standby_for
 MAX_REACTION = 0.15  # s from the loop's last tick until the guardian has taken over
 _TRIES = 3  # so that one hiccup of the computer does not refuse a flight
 _DRIVER_TIME = 1.0  # s that the driver may take to give its first reading there
+_DRIVER_REMEDY = "the driver must work in a fork, or open a second time"
 
 
 @dataclass(frozen=True)
@@ -58,20 +59,23 @@ def prove(link: Connection, robot: Robot, threads: Set[Thread] = frozenset()) ->
             break
     else:
         reopens = own_driver  # its port may yet open, once the loop's process is dead
-    return Proof(_judge(trial, own_driver), reopens)
+    return Proof(_judge(trial, robot, own_driver), reopens)
 
 
-def _judge(trial: _Trial, own_driver: bool) -> Finding:
+def _judge(trial: _Trial, robot: Robot, own_driver: bool) -> Finding:
     if math.isinf(trial.took_over):
         return Finding("guardian", False, "its process did not run; check the limits on processes")
     if not trial.heard_px4:
         return Finding("guardian", False, "it did not hear PX4; check the connection")
     if math.isfinite(trial.read_arm):
         found = f"took over, heard PX4 and read the arm {trial.read_arm:.3f} s after the last tick"
+    elif own_driver and robot.position_loop:
+        found = "it cannot take the arm, whose position servos nothing else would stow or turn off"
+        return Finding("guardian", False, f"{found}; {_DRIVER_REMEDY}")
     elif own_driver:
         found = (
             f"took over the link after {trial.took_over:.3f} s but NOT the arm, which would drop; "
-            "the driver must work in a fork, or open a second time"
+            f"{_DRIVER_REMEDY}"
         )
     else:
         return Finding("guardian", False, "it could not read the arm; check the servos")

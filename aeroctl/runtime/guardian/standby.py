@@ -16,6 +16,7 @@ from aeroctl.runtime.guardian.board import Board
 from aeroctl.runtime.guardian.driver import DriverThread
 
 START_TIME = 2.0  # s that the guardian may take to start, in which no beat is overdue
+_TURN_OFF_TIME = 1.0  # s that a loop which has finished may take to turn the torque off
 _WATCH_INTERVAL = 0.01  # s between looks at the loop
 _TIME_LIMIT = 600  # s after taking over, at which the guardian exits whatever it is waiting for
 # A simulated guardian is as late as a real one; tests/benchmarks/guardian.py measures both.
@@ -69,6 +70,12 @@ class ForkedStandby:
                 result = job(arm)
                 with contextlib.suppress(BrokenPipeError), os.fdopen(sender, "wb") as pipe:
                     pickle.dump(result, pipe)
+            elif self._board.must_turn_off:
+                # A loop that has turned the torque off ends this process at once.
+                end = self._clock.now() + _TURN_OFF_TIME
+                while os.getppid() == parent and self._clock.now() < end:
+                    self._clock.sleep_until(self._clock.now() + _WATCH_INTERVAL)
+                arm.disable()
 
         self._child = fork_child(guard)
         os.close(sender)
