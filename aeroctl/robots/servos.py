@@ -10,7 +10,6 @@ from aeroctl.robots.fields import Positives, Reals, Sign
 ServoId = Annotated[int, msgspec.Meta(ge=0, le=252)]  # the Dynamixel protocol reserves the rest
 PGain = Annotated[int, msgspec.Meta(ge=1, le=16383)]  # a Dynamixel's range, which is the widest
 DGain = Annotated[int, msgspec.Meta(ge=0, le=16383)]
-DeadZone = Annotated[int, msgspec.Meta(ge=0, le=16)]  # encoder steps
 
 
 class Servos(Record, frozen=True):
@@ -27,7 +26,6 @@ class Servos(Record, frozen=True):
     # For position control, the values of the servos' own registers.
     p_gains: tuple[PGain, PGain, PGain] | None = None
     d_gains: tuple[DGain, DGain, DGain] = (0, 0, 0)
-    dead_zones: tuple[DeadZone, DeadZone, DeadZone] = (0, 0, 0)
 
     def __post_init__(self) -> None:
         if len(set(self.ids)) < len(self.ids):

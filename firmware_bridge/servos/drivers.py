@@ -7,6 +7,7 @@ from aeroctl.errors import Error
 from aeroctl.flight.protocols import Arm, Clock
 from aeroctl.messages import ArmCommand
 from aeroctl.robots.description import Robot
+from aeroctl.robots.position_loop import PositionLoop
 from aeroctl.robots.servos import Servos
 
 # Each maker's class for current control, if it has one, and for position control.
@@ -36,7 +37,7 @@ def open_arm(robot: Robot, clock: Clock) -> Arm:
     if robot.servos is None:
         raise Error(f"robot {robot.name!r} has no [servos] table; give --robot a file that has one")
     name, by_position = robot.servos.driver, robot.position_loop is not None
-    path = _built_in(robot.servos, by_position) if name in BUILT_IN_DRIVERS else name
+    path = _built_in(robot.servos, robot.position_loop) if name in BUILT_IN_DRIVERS else name
     try:
         driver = pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
@@ -59,9 +60,9 @@ def open_arm(robot: Robot, clock: Clock) -> Arm:
     return _TorqueDriver(arm) if takes_torque else arm
 
 
-def _built_in(servos: Servos, by_position: bool) -> str:
+def _built_in(servos: Servos, loop: PositionLoop | None) -> str:
     """The driver's module:Class. Raises `Error` if the [servos] table does not suit it."""
-    name = servos.driver
+    name, by_position = servos.driver, loop is not None
     kind = BUILT_IN_DRIVERS[name][by_position]
     if kind is None:
         raise Error(
@@ -72,8 +73,8 @@ def _built_in(servos: Servos, by_position: bool) -> str:
         raise Error("[servos] lacks p_gains; give the P registers that [position_loop] describes")
     if not by_position and servos.torque_constants is None:
         raise Error("[servos] lacks torque_constants; give them, or a [position_loop] table")
-    if name == "dynamixel" and any(servos.dead_zones):
-        raise Error("a Dynamixel X has no dead zone to set; leave out servos.dead_zones")
+    if name == "dynamixel" and loop and loop.dead_zone:
+        raise Error("a Dynamixel X has no dead zone; set position_loop.dead_zone to 0")
     if name == "feetech" and servos.baud != _FEETECH_BAUD:
         raise Error(f"feetech servos cannot run at {servos.baud} baud; leave out servos.baud")
     if name == "feetech" and max(*servos.d_gains, *servos.p_gains or ()) > _FEETECH_MAX_GAIN:

@@ -16,6 +16,8 @@ from aeroctl.messages import ArmCommand
 from aeroctl.robots.description import JOINT_NAMES, Robot
 
 OVERTRAVEL = 0.1  # rad by which a joint may read past its stops, all of which must avoid the seam
+TOP_RATE = 2.0  # rad/s up to which the duty limit leaves max_torque; unfolding is nearly this fast
+MAX_GAIN_RATIO = 1.5  # between the file's gain and what its P register gives, either way
 
 
 class PositionTable(NamedTuple):
@@ -37,17 +39,18 @@ class PositionArm(BusArm):
         super().__init__(robot, clock)
         arm, servos, table = robot.arm, self._servos, self._table
         assert robot.position_loop is not None and servos.p_gains is not None
-        self._p_gains = servos.p_gains
+        self._loop, self._p_gains = robot.position_loop, servos.p_gains
         # The zeros are taken in the turn that puts the middle of each joint's range in 0 to 4095.
         middles = self._directions * self._middles
         self._zeros = (middles + servos.zero_offsets) % math.tau - middles
-        full_error = np.divide(arm.max_torque, robot.position_loop.gain)  # rad
+        full_error = np.divide(arm.max_torque, self._loop.gain)  # rad
         self._stop_steps = self._range_in_steps(np.zeros(3))
         self._goal_steps = self._range_in_steps(full_error).clip(0, STEPS_PER_TURN - 1)
         self._limit_steps = self._range_in_steps(np.maximum(full_error, OVERTRAVEL))
         self._limit_steps = self._limit_steps.clip(0, STEPS_PER_TURN - 1)
-        # The duty at that error is the one that gives max_torque at rest.
-        duties = np.minimum(table.duty_gain * full_error * servos.p_gains, 1)
+        # The duty has to overcome the back-EMF as well.
+        top_error = full_error + TOP_RATE * np.divide(self._loop.damping, self._loop.gain)
+        duties = np.minimum(table.duty_gain * top_error * servos.p_gains, 1)
         self._duty_limits: list[int] = np.ceil(duties * table.full_duty).astype(int).tolist()
         self._enabled = False
 
@@ -87,6 +90,13 @@ class PositionArm(BusArm):
                     "its torque is on; support the arm, power it off and on, and stow it"
                 )
             self.bus.set(servo, table.torque_enable, 0)  # with no duty, it holds nothing
+        self._require_clear_of_seam(joint)
+        self._require_modelled_gain(joint)
+        self.bus.ensure(servo, self._settings(joint))
+        duty = self._duty_limits[joint] / table.full_duty
+        return f"position mode, P {self._p_gains[joint]}, at most {duty:.0%} of the supply"
+
+    def _require_clear_of_seam(self, joint: int) -> None:
         low, high = self._stop_steps[:, joint]
         if low < OVERTRAVEL / STEP or high > STEPS_PER_TURN - 1 - OVERTRAVEL / STEP:
             turn = math.degrees(math.pi - (low + high) / 2 * STEP)
@@ -95,9 +105,16 @@ class PositionArm(BusArm):
                 f"the encoder's seam of 4095 to 0; refit the horn so that it reads {turn:+.0f} "
                 "degrees from now, and correct zero_offsets"
             )
-        self.bus.ensure(servo, self._settings(joint))
-        duty = self._duty_limits[joint] / table.full_duty
-        return f"position mode, P {self._p_gains[joint]}, at most {duty:.0%} of the supply"
+
+    def _require_modelled_gain(self, joint: int) -> None:
+        """A goal is an angle plus a torque over the gain, so a wrong gain gives a wrong torque."""
+        stall = self._loop.damping[joint] * self._robot.arm.free_speed  # N m at the whole supply
+        given = self._table.duty_gain * self._p_gains[joint] * stall
+        if not 1 / MAX_GAIN_RATIO < given / self._loop.gain[joint] < MAX_GAIN_RATIO:
+            raise LinkError(
+                f"P {self._p_gains[joint]} gives {given:.3g} N m/rad, and position_loop.gain is "
+                f"{self._loop.gain[joint]:g}; check those, position_loop.damping and arm.free_speed"
+            )
 
     def enable(self) -> None:
         """Each servo has no duty until its goal is where it is, so that no old goal can act."""

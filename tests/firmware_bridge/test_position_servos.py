@@ -26,17 +26,18 @@ STEP = math.tau / 4096  # rad
 ZEROS = (math.pi, math.pi - 1.4, math.pi - 1.4)
 DIRECTIONS = (1, 1, -1)
 STOWED = [2048, 2830, 2895]
-P_GAINS = {"dynamixel": (900, 900, 600), "feetech": (32, 32, 24)}
-LOOP = PositionLoop((40.0, 40.0, 20.0))  # so max_torque takes 0.05, 0.075 and 0.1 rad
+P_GAINS = {"dynamixel": (900, 900, 800), "feetech": (32, 32, 28)}
+# So max_torque takes 0.05, 0.075 and 0.1 rad at rest, and 0.075 rad more at 2 rad/s.
+LOOP = PositionLoop((40.0, 40.0, 20.0), damping=(1.5, 1.5, 0.75))
 
 only_dynamixel = pytest.mark.parametrize("bus", ["dynamixel"], indirect=True)
 only_feetech = pytest.mark.parametrize("bus", ["feetech"], indirect=True)
 
 
-def wired(make, port, **changes):
+def wired(make, port, loop=LOOP, **changes):
     servos = Servos(port, IDS, ZEROS, DIRECTIONS, driver=make, p_gains=P_GAINS[make])
     robot = amended(ROBOT, "servos", msgspec.structs.replace(servos, **changes))
-    return amended(robot, "position_loop", LOOP)
+    return amended(amended(robot, "position_loop", loop), "arm.free_speed", 5.0)
 
 
 @pytest.fixture(params=["dynamixel", "feetech"])
@@ -87,7 +88,7 @@ def test_a_dynamixel_is_left_with_only_the_gains_that_the_model_has(bus, mode):
     assert bus.registers(10) == [0x01] * 3
     assert bus.registers(11) == [3] * 3
     assert bus.registers(80, "<H") == [0, 50, 0]
-    assert bus.registers(84, "<H") == [900, 900, 600]
+    assert bus.registers(84, "<H") == [900, 900, 800]
     assert [bus.registers(address) for address in (9, 82, 88, 90, 98, 108, 112)] == [[0] * 3] * 7
 
 
@@ -117,15 +118,15 @@ def test_a_homing_offset_is_refused(bus):
 
 @only_feetech
 def test_a_feetech_is_left_with_only_the_gains_that_the_model_has(bus):
-    bus.rewire(d_gains=(0, 8, 0), dead_zones=(0, 2, 1))
+    bus.rewire(d_gains=(0, 8, 0), loop=amended(LOOP, "dead_zone", 2))
     for servo in bus.servos.values():
         servo.table[23], servo.table[33], servo.table[41], servo.table[18] = 4, 1, 254, 0x1C
     start(bus)
     assert bus.registers(18) == [0x0C] * 3
-    assert bus.registers(21) == [32, 32, 24]
+    assert bus.registers(21) == [32, 32, 28]
     assert bus.registers(22) == [0, 8, 0]
-    assert bus.registers(26) == [0, 2, 1]
-    assert bus.registers(27) == [0, 2, 1]
+    assert bus.registers(26) == [2] * 3
+    assert bus.registers(27) == [2] * 3
     assert [bus.registers(address) for address in (23, 24, 33, 41, 85)] == [[0] * 3] * 5
     assert bus.registers(46, "<H") == [3400] * 3
     assert bus.each("wearing_writes") == [0] * 3
@@ -133,12 +134,20 @@ def test_a_feetech_is_left_with_only_the_gains_that_the_model_has(bus):
 
 def test_the_duty_is_limited_to_what_gives_max_torque(bus):
     start(bus)
-    errors = np.array([0.05, 0.075, 0.1])
+    errors = np.array([0.125, 0.15, 0.175])
     by_make = {
-        "dynamixel": errors / STEP * [900, 900, 600] / 128 / 885,
-        "feetech": errors * [32, 32, 24] * 0.166,
+        "dynamixel": errors / STEP * [900, 900, 800] / 128 / 885,
+        "feetech": errors * [32, 32, 28] * 0.166,
     }
     assert bus.each("duty_limit") == pytest.approx(by_make[bus.robot.servos.driver], abs=0.002)
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_a_p_register_that_does_not_give_the_files_gain_is_refused(bus, factor):
+    first, *others = bus.robot.servos.p_gains
+    bus.rewire(p_gains=(round(first * factor), *others))
+    [detail] = failures(bus)
+    assert "position_loop.gain is 40" in detail
 
 
 def test_inspecting_and_reading_never_turn_the_torque_on(bus):
@@ -150,6 +159,7 @@ def test_inspecting_and_reading_never_turn_the_torque_on(bus):
 
 def test_a_setting_that_does_not_stick_fails_the_check(bus):
     address = {"dynamixel": 84, "feetech": 21}[bus.robot.servos.driver]
+    bus.servos[12].set(address, "<B", 1)
     bus.servos[12].stuck.add(address)
     [detail] = failures(bus)
     assert f"(address {address})" in detail
@@ -268,11 +278,10 @@ def test_a_goal_passes_a_stop_by_no_more_than_max_torque_takes(bus, sent, expect
     assert angles == pytest.approx(expected, abs=STEP)
 
 
-def test_a_soft_servos_goal_stops_at_the_seam(bus, monkeypatch):
-    soft = amended(bus.robot, "position_loop.gain", (0.5, 0.5, 0.5))
-    with contextlib.closing(bus.open(soft, monkeypatch)) as bus.arm:
-        start(bus)
-        bus.arm.send(goal(-4.0, 6.0, 3.0))
+def test_a_soft_servos_goal_stops_at_the_seam(bus):
+    bus.rewire(loop=PositionLoop((0.5, 0.5, 0.5), damping=(0.02, 0.02, 0.02)))
+    start(bus)
+    bus.arm.send(goal(-4.0, 6.0, 3.0))
     assert bus.each("goal") == [0, 4095, 0]
 
 
@@ -423,6 +432,7 @@ class TorqueDriver:
         ("feetech", {}, False, r"no \[position_loop\]"),
         ("dynamixel", {}, False, "lacks torque_constants"),
         ("dynamixel", {"p_gains": None}, True, "lacks p_gains"),
+        ("dynamixel", {"loop": amended(LOOP, "dead_zone", 1)}, True, "no dead zone"),
         ("feetech", {"p_gains": (32, 800, 32)}, True, "at most 254"),
         ("feetech", {"baud": 2_000_000}, True, "cannot run at 2000000 baud"),
         ("feetech", {"driver": f"{__name__}:TorqueDriver"}, True, "takes only torques"),

@@ -9,12 +9,15 @@ import threading
 import tty
 
 import numpy as np
+from flying import amended
 from servo_mocks import Dynamixel, Feetech
 
 from aeroctl.firmware_bridge.servos import bus as bus_module
 from aeroctl.firmware_bridge.servos.drivers import open_arm
 from aeroctl.firmware_bridge.simulator import ServoRequest
 from aeroctl.flight.realtime import LOOP_PRIORITY, raise_priority
+from aeroctl.robots.description import load_robot
+from aeroctl.robots.servos import Servos
 
 MAKES = {"dynamixel": Dynamixel, "feetech": Feetech}
 PATIENCE = 60  # s, only against a hang
@@ -41,7 +44,7 @@ class Bus:
         self.servos = {number: self.kind() for number in ids}
         self.time, self.unread = 0.0, 0  # s, and bytes on their way to the driver
         self.tamper = lambda number, packet: packet
-        self.before_read = lambda: None
+        self.before_read = self.after_write = lambda: None
         self.late = b""  # replies that come only after the next request
 
     def __enter__(self):
@@ -74,6 +77,7 @@ class Bus:
         for at in range(0, len(entries), size + 1):
             if entries[at] in self.servos:
                 self.servos[entries[at]].write(address, entries[at + 1 : at + 1 + size])
+        self.after_write()
 
     def sync_read(self, address, size, numbers):
         self.before_read()
@@ -151,12 +155,29 @@ class Bus:
             nonlocal on
             powered, was_on = np.array(self.each("powered")), on
             on = bool(powered.any())
-            goals = np.where(
-                powered, directions * (np.array(self.each("goal")) * STEP - zeros), np.nan
+            steps, most = np.array(self.each("steps")), np.array(self.each("saturating_error"))
+            goals = directions * (
+                np.clip(self.each("goal"), steps - most, steps + most) * STEP - zeros
             )
-            simulator.send(ServoRequest(enable=None if on == was_on else on, angles=goals.tolist()))
+            switch = None if on == was_on else on
+            simulator.send(
+                ServoRequest(enable=switch, angles=np.where(powered, goals, np.nan).tolist())
+            )
 
-        self.before_read = sense
-        for servo in self.servos.values():
-            servo.on_change = act
+        self.before_read, self.after_write = sense, act
         sense()
+
+
+def hobby_on(bus):
+    """The shipped robot with position servos, wired to this bus with its elbow reversed."""
+    feetech = bus.kind is Feetech
+    servos = Servos(
+        bus.port,
+        tuple(bus.servos),
+        (math.pi, math.pi - 1.4, math.pi - 1.4),
+        (1, 1, -1),
+        driver="feetech" if feetech else "dynamixel",
+        p_gains=(32 if feetech else 928,) * 3,
+    )
+    robot = amended(load_robot("hobby"), "servos", servos)
+    return robot if feetech else amended(robot, "position_loop.dead_zone", 0)

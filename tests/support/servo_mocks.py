@@ -3,6 +3,7 @@
 They share no code and no constant with the drivers or the SDKs.
 """
 
+import math
 import struct
 
 
@@ -26,7 +27,6 @@ class Servo:
         self.steps, self.silent, self.wearing_writes, self.pulls = 2048, False, 0, []
         self.deaf_for = 0  # writes that are still to be lost
         self.stuck = set()  # addresses at which a write changes nothing
-        self.on_change = lambda: None
 
     def get(self, address, form="<B"):
         return struct.unpack_from(form, self.table, address)[0]
@@ -41,7 +41,6 @@ class Servo:
         self.store(address, data)
         if self.powered:
             self.pulls.append(self.goal)
-        self.on_change()
 
 
 class Dynamixel(Servo):
@@ -89,6 +88,11 @@ class Dynamixel(Servo):
     @property
     def duty_limit(self):
         return self.get(100, "<h") / 885
+
+    @property
+    def saturating_error(self):
+        """The steps of error at which the duty reaches its limit."""
+        return self.get(100, "<h") * 128 / self.get(84, "<H")
 
     @property
     def goal(self):
@@ -176,6 +180,10 @@ class Feetech(Servo):
     @property
     def duty_limit(self):
         return self.get(48, "<H") / 1000
+
+    @property
+    def saturating_error(self):
+        return self.duty_limit / (0.166 * self.table[21]) * 4096 / math.tau
 
     @property
     def goal(self):
