@@ -28,11 +28,16 @@ class Tracker {
   Choice plan(Beam beam, Deadline deadline);
   const Command& act(const Vec3& residual);
 
+  // For a replay: goes on as if the last step had sent this command. Rounding errors then cannot
+  // build up, although the readings do not answer to this tracker's own commands.
+  void overrule(const ArmCommand& arm);
+
   // Whether the tip law is in charge in this tick. Only then do root() and reference() hold.
   bool engaged() const { return engaged_; }
   const Node& root() const { return root_; }
   const Reference& reference() const { return reference_; }
   double payload() const { return payload_; }  // kg, as last estimated before any fault
+  bool rang() const { return ringing_.gain_scale() < 1; }
   const Estimator& estimator() const { return estimator_; }
   const Robot& robot() const { return model_.robot(); }
   const Sequence& sequence() const { return sequence_; }
@@ -47,6 +52,8 @@ class Tracker {
   void wait_for_start(const Observation& observation);
   void guide(double dt);
   void steer_base(bool was_engaged, double dt);
+  // Moves a setpoint from the estimate's frame into the autopilot's.
+  Setpoint for_autopilot(const Setpoint& setpoint);
   void run_tip_law();
   void set_torque(const Vec3& torque);
   // Sets the torque that bears the arm's weight at known_joints_.
@@ -54,6 +61,7 @@ class Tracker {
   Rollout rollout() const;
 
   Model model_;
+  SpringRegulator regulator_;
   Route route_;
   std::shared_ptr<Planner> planner_;
   Clock clock_;
@@ -61,6 +69,7 @@ class Tracker {
   Sequence sequence_;
   FaultMonitor faults_;
   StationKeeper station_keeper_;
+  RingingDetector ringing_;
   JointLaw joint_law_;
   ChatterLimiter chatter_limiter_;
 
@@ -74,6 +83,8 @@ class Tracker {
   Vec3 nominal_ = Vec3::Zero();   // the law's torque
   Vec3 torque_ = Vec3::Zero();    // the last torque that left the guard
   Vec3 residual_ = Vec3::Zero();  // by how much that differed from the law's
+  Setpoint setpoint_;             // in the estimate's frame
+  Setpoint pose_error_;  // by how much the autopilot's position, velocity and yaw are too high
   SensorFeatures sensor_features_;
   Reference reference_;
   Node root_;
