@@ -22,6 +22,7 @@ from aeroctl.runtime.guardian.standby import SimulatedStandby
 from aeroctl.runtime.wiring import wiring_finding
 
 HOBBY = aeroctl.load_robot("hobby")
+SEEDS = range(3)  # friction and backlash make one flight's error vary by a quarter
 
 pytestmark = pytest.mark.filterwarnings("ignore:flying the nominal law")
 
@@ -52,21 +53,25 @@ def is_stowed(rig):
 
 
 @pytest.fixture(scope="module")
-def plain_flight():
-    return Rig(robot=HOBBY).fly()
+def plain_flights():
+    return [Rig(robot=HOBBY, seed=seed).fly() for seed in SEEDS]
 
 
-def test_each_tick_logs_the_goals_that_the_tracker_gave(plain_flight):
+def test_each_tick_logs_the_goals_that_the_tracker_gave(plain_flights):
+    plain_flight = plain_flights[0]
     ticks = [tick.goal_angles for tick in plain_flight.of(Tick) if tick.stage == "track"]
     assert len(ticks) > 300
     assert ticks == [step.goal_angles for step in plain_flight.of(Step) if step.phase == "track"]
 
 
 @pytest.mark.parametrize("driver", ["feetech", "dynamixel"])
-def test_a_mission_through_the_driver_is_as_precise_as_one_without(wired, driver, plain_flight):
-    rig = wired(driver).fly()
-    assert rig.faults == {}
-    assert rig.mean_error() < 1.25 * plain_flight.mean_error()
+def test_a_mission_through_the_driver_is_as_precise_as_one_without(wired, driver, plain_flights):
+    errors = []
+    for seed in SEEDS:
+        rig = wired(driver, seed=seed).fly()
+        assert rig.faults == {}
+        errors.append(rig.mean_error())
+    assert np.mean(errors) < 1.25 * np.mean([plain.mean_error() for plain in plain_flights])
     assert rig.plant.strike is None
     assert rig.landed
     assert is_stowed(rig)
