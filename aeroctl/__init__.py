@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from aeroctl.curves.curve import Curve
     from aeroctl.curves.placement import Placement
     from aeroctl.curves.reading import read_curve
+    from aeroctl.firmware_bridge.sensors.source import MocapFrame, MocapSource
     from aeroctl.messages import Command, Observation
     from aeroctl.policy import Policy, load_policy
     from aeroctl.robots.description import Robot, load_robot
@@ -26,6 +27,8 @@ __all__ = [
     "Error",
     "FlightResult",
     "LinkError",
+    "MocapFrame",
+    "MocapSource",
     "Observation",
     "Placement",
     "Policy",
@@ -46,6 +49,8 @@ _HOMES = {
     "Command": "messages",
     "Curve": "curves.curve",
     "FlightResult": "runtime.result",
+    "MocapFrame": "firmware_bridge.sensors.source",
+    "MocapSource": "firmware_bridge.sensors.source",
     "Observation": "messages",
     "Placement": "curves.placement",
     "Policy": "policy",

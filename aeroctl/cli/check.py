@@ -6,6 +6,7 @@ example: aeroctl check /dev/ttyAMA0,921600 --robot mine.toml
 """
 
 import argparse
+import math
 import sys
 
 from aeroctl.cli import options
@@ -25,6 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--wiring", action="store_true", help="repeat the guided test of the joints, after a repair"
     )
+    parser.add_argument(
+        "--forward", action="store_true",
+        help="after the checks, go on forwarding --mocap to PX4 until Ctrl-C, to fly by hand",
+    )  # fmt: skip
     options.add_json_argument(parser)
 
 
@@ -34,18 +39,25 @@ def run(arguments: argparse.Namespace) -> int:
     attended = not arguments.json and sys.stdin is not None and sys.stdin.isatty()
     if arguments.wiring and not attended:
         raise Error("--wiring asks you to move the arm; run it on a terminal, without --json")
-    with connect(arguments.connection, robot, arguments.arm, arguments.system) as connection:
+    if arguments.forward and not arguments.mocap:
+        raise Error("--forward needs motion capture to forward; name it with --mocap")
+    with connect(
+        arguments.connection, robot, arguments.arm, arguments.system, arguments.mocap
+    ) as connection:
         real = has_real_servos(connection, robot)
         if arguments.wiring and not real:
             raise Error("this arm is simulated, so it has no wiring to test; leave out --wiring")
         if real and attended and (arguments.wiring or not wiring_finding(robot).passed):
             guide_wiring_test(connection, robot, _guide)
         findings = [*check_vehicle(connection, robot, policy), guardian_finding(connection, robot)]
-    if arguments.json:
-        options.print_json(findings)
-    else:
-        print(options.finding_lines(findings))
-    require_passed(findings)
+        if arguments.json:
+            options.print_json(findings)
+        else:
+            print(options.finding_lines(findings))
+        require_passed(findings)
+        if arguments.forward:
+            print("PX4 has its position until Ctrl-C", file=sys.stderr, flush=True)
+            connection.px4.wait_for(lambda: False, math.inf)
     return 0
 
 

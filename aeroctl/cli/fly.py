@@ -111,6 +111,7 @@ def _flight_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "confirm": (lambda _: True) if arguments.yes else None,
         "arm": arguments.arm,
         "system": arguments.system,
+        "mocap": arguments.mocap,
         "on_checks": lambda findings: print(options.finding_lines(findings), file=sys.stderr),
     }
 

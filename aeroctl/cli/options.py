@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from aeroctl.firmware_bridge.sensors.catalogue import FORMS
 from aeroctl.flight.protocols import Finding
 from aeroctl.tracker import Beam
 
@@ -78,6 +79,9 @@ def add_link_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="HOST:PORT",
         help="where aeroctl sim serves its arm, or 'robot' for the robot file's servos "
         "(default: the simulator's with a simulated PX4, the robot file's with a real one)",
+    )
+    parser.add_argument(
+        "--mocap", metavar="SOURCE", help=f"read motion capture, and forward it to PX4: {FORMS}"
     )
 
 

@@ -66,6 +66,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "PX4 (4560)",
     )  # fmt: skip
     parser.add_argument("--arm", metavar="HOST:PORT", help="for the arm (default 127.0.0.1:14590)")
+    parser.add_argument(
+        "--mocap", nargs="?", const="", metavar="HOST:PORT",
+        help="stream motion capture as OptiTrack does (default 127.0.0.1:1510), for fly --mocap "
+        "sim; PX4 then has only the pose that is forwarded to it",
+    )  # fmt: skip
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -84,18 +89,23 @@ def run(arguments: argparse.Namespace) -> int:
         tuple(arguments.start or (_START_DISTANCE * wall_normal(arguments.heading)).tolist()),
         arguments.hover,
         arguments.site and (*arguments.site, 0.0),
+        arguments.mocap is not None,
     )
-    ports = (arguments.listen, arguments.arm)
+    ports, mocap = (arguments.listen, arguments.arm), arguments.mocap
     if arguments.px4 is None:
-        opening = emulator_server(scene, *ports, say, start_missions=arguments.start_missions)
+        opening = emulator_server(
+            scene, *ports, say, start_missions=arguments.start_missions, mocap=mocap
+        )
     else:
-        opening = px4_server(scene, Path(arguments.px4) if arguments.px4 else None, *ports, say)
+        binary = Path(arguments.px4) if arguments.px4 else None
+        opening = px4_server(scene, binary, *ports, say, mocap=mocap)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with opening as server:
         if scene.site:
             print(f"ready: aeroctl search ... --upload {server.connection}", flush=True)
         else:
             arm = f" --arm {server.arm_address}" if arguments.arm else ""
-            print(f"ready: aeroctl fly CURVE {server.connection}{arm}", flush=True)
+            source = f" --mocap sim:{server.mocap_address}" if scene.mocap else ""
+            print(f"ready: aeroctl fly CURVE {server.connection}{arm}{source}", flush=True)
         server.serve(say)
     return 0

@@ -15,6 +15,7 @@ from aeroctl.flight.script import Script, Stage
 from aeroctl.flight.worker import Worker, step_tracker
 from aeroctl.flight_log.records import Event, Log, Step
 from aeroctl.geometry import Array, heading_of
+from aeroctl.measurements import Measurement
 from aeroctl.messages import Command, Joints, Observation, Pose, Setpoint
 from aeroctl.routing.route import RETREAT_DISTANCE
 from aeroctl.tracker import Tracker
@@ -125,9 +126,12 @@ class TrackingMission(Script):
         """Lets the tracker unfold the arm, approach, track, retreat and stow."""
         self.begin("approach")
         self.stowing, busy_ticks = None, 0
+        waiting: list[Measurement] = []
         while True:
+            waiting += self.measurements
             if not busy_ticks:
-                self._submit_step()
+                self._submit_step(waiting)
+                waiting = []
             outcome = self._worker.outcome(self.deadline)
             busy_ticks = busy_ticks + 1 if outcome is None else 0
             if isinstance(outcome, Exception):
@@ -141,12 +145,12 @@ class TrackingMission(Script):
                     return
             yield from self.next_tick()
 
-    def _submit_step(self) -> None:
+    def _submit_step(self, measurements: list[Measurement]) -> None:
         assert self.status.pose is not None
         job = partial(
             step_tracker,
             self.tracker,
-            Observation.of(self.joints, self.status.pose),
+            Observation.of(self.joints, self.status.pose, measurements),
             self.stop_reason,
             self._true_tip(),
             partial(self._worker.time_left, self.deadline - SEARCH_MARGIN * self.robot.period),

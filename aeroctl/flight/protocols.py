@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from math import inf, nan
 from typing import Literal, Protocol
 
+from aeroctl.measurements import Measurement
 from aeroctl.messages import ArmCommand, Joints, Pose, Setpoint
 from aeroctl.robots.description import Tool
 
@@ -19,6 +20,7 @@ __all__ = [
     "Clock",
     "Finding",
     "Joints",
+    "MotionCapture",
     "Status",
     "Vehicle",
 ]
@@ -72,10 +74,24 @@ class Status:
     notices: list[str] = field(default_factory=list)  # warnings in words; the reader empties it
 
 
+class MotionCapture(Protocol):
+    """The markers and the IMU. While it is open, the autopilot's position depends on us."""
+
+    def poll(self) -> None:
+        """Collects what has arrived. The vehicle's `poll` calls it."""
+
+    def take(self) -> list[Measurement]:
+        """The readings since the last call."""
+
+    def notices(self) -> list[str]:
+        """Words on each marker that has been lost or found since the last call."""
+
+
 class Vehicle(Protocol):
     """The autopilot. No method blocks."""
 
     status: Status
+    mocap: MotionCapture | None
 
     def poll(self) -> None:
         """Updates `status` from the messages that have arrived, and keeps the link alive."""

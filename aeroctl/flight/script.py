@@ -13,6 +13,7 @@ from aeroctl.flight.safety.bad_source import BadSourcePolicy
 from aeroctl.flight.safety.monitor import Monitor
 from aeroctl.flight_log.records import Event, Log
 from aeroctl.geometry import heading_of
+from aeroctl.measurements import Measurement
 from aeroctl.messages import ArmCommand, Joints, Pose, Setpoint
 from aeroctl.robots.description import Robot
 
@@ -40,6 +41,7 @@ class Script(ABC):
         self.now = 0.0
         self.deadline = 0.0  # when the next tick is due
         self.pose_seen_at = 0.0  # the last tick that had a fresh pose
+        self.measurements: list[Measurement] = []  # those that came for this tick
         self._gap = 0.0  # s since the last tick
         self._ticked = False
         self._known_angles = np.array(robot.arm.stow)  # each joint's last good reading
@@ -128,6 +130,10 @@ class Script(ABC):
         for notice in self.status.notices:
             self.log.add(Event(now, "notice", "px4", notice))
         self.status.notices.clear()
+        if mocap := self.vehicle.mocap:
+            self.measurements = mocap.take()
+            for notice in mocap.notices():
+                self.log.add(Event(now, "notice", "mocap", notice))
         # A stop that a fault caused is already logged under that fault's name.
         if self.stop_reason and self.stop_reason not in self.faults:
             self.latch(Fault("stopped", self.stop_reason))

@@ -3,6 +3,7 @@
 from aeroctl.curves.curve import Curve
 from aeroctl.errors import Error
 from aeroctl.firmware_bridge.autopilot.checks import link_finding, px4_findings
+from aeroctl.firmware_bridge.sensors.checks import mocap_findings
 from aeroctl.firmware_bridge.tool.check import tool_findings
 from aeroctl.flight.preflight import (
     bench_finding,
@@ -44,7 +45,8 @@ def _check_equipment(connection: Connection, robot: Robot, policy: Policy | None
     findings = [policy_finding(robot, policy)]
     if connection.real_time:  # a simulated clock waits for a slow computer
         findings.append(latency_finding(robot, policy))
-    findings += [*_check_arm(connection, robot), *px4_findings(connection.px4, robot)]
+    findings += [*_check_arm(connection, robot), *_check_mocap(connection, robot, flies=True)]
+    findings += px4_findings(connection.px4, robot)
     return [*findings, *tool_findings(connection.px4, robot)]
 
 
@@ -58,6 +60,7 @@ def check_flight(connection: Connection, tracker: Tracker) -> list[Finding]:
 def check_bench(connection: Connection, robot: Robot) -> list[Finding]:
     """A bench run needs neither a pose nor PX4's parameters."""
     findings = [*_check_arm(connection, robot), link_finding(connection.px4)]
+    findings += _check_mocap(connection, robot, flies=False)
     return [*findings, bench_finding(robot, connection.px4.status, connection.arm.read().angles)]
 
 
@@ -66,6 +69,12 @@ def require_passed(findings: list[Finding]) -> None:
     if failed := [finding for finding in findings if not finding.passed]:
         others = f" ({len(failed) - 1} more failed)" if failed[1:] else ""
         raise Error(f"the {failed[0].name} check failed{others}: {failed[0].detail}")
+
+
+def _check_mocap(connection: Connection, robot: Robot, *, flies: bool) -> list[Finding]:
+    if connection.px4.mocap is None:
+        return []
+    return mocap_findings(connection.px4, robot, connection.arm.read().angles, flies=flies)
 
 
 def _check_arm(connection: Connection, robot: Robot) -> list[Finding]:

@@ -4,11 +4,13 @@ import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aeroctl.errors import Error
 from aeroctl.files import PathLike
+from aeroctl.firmware_bridge.sensors.catalogue import SIMULATOR
+from aeroctl.firmware_bridge.sensors.source import SourceClass
 from aeroctl.flight.bench.motion import SWING_TIME, plan_bench_motion
 from aeroctl.flight.bench.run import FOLD_TIME, UNFOLD_TIME, BenchRun
 from aeroctl.flight.loop import wait_until
@@ -59,6 +61,7 @@ def fly(
     name: str = "flight",
     arm: str | None = None,
     system: int | None = None,
+    mocap: str | SourceClass | None = None,
     on_checks: OnChecks | None = None,
 ) -> FlightResult:
     """Checks the vehicle, takes off, flies the tracker's curve, lands and writes a report.
@@ -79,6 +82,8 @@ def fly(
         arm: "robot" for the robot file's servos, or the HOST:PORT of a simulator's arm. By
             default a simulated PX4 gets the simulator's arm, and a real one gets the servos.
         system: PX4's system id, if the link carries several.
+        mocap: Motion capture for the tracker and PX4: optitrack:HOST[:PORT], qualisys:HOST[:PORT],
+            a `MocapSource` class or its module:Class, or "sim" for the simulator's.
         on_checks: Is called with the findings of the pre-flight checks, whether or not they pass.
 
     Raises:
@@ -92,7 +97,7 @@ def fly(
     destination = log if isinstance(log, MemoryLog) else new_log_path(log, name)
     threads = other_threads()
     with contextlib.ExitStack() as stack:
-        link = stack.enter_context(_connected(connection, tracker, arm, system))
+        link = stack.enter_context(_connected(connection, tracker, arm, system, mocap))
         findings = check_flight(link, tracker)
         reopens = _check_guardian(link, tracker.robot, threads, findings)
         action = "take over from the pilot" if link.px4.status.in_air else "arm and take off"
@@ -124,6 +129,7 @@ def run_bench(
     confirm: Confirm | None = None,
     arm: str | None = None,
     system: int | None = None,
+    mocap: str | SourceClass | None = None,
     on_checks: OnChecks | None = None,
 ) -> BenchResult:
     """Swings the arm of an unarmed vehicle, for identification. The arguments are as for `fly`."""
@@ -133,7 +139,7 @@ def run_bench(
     plan = f"swing the arm for {seconds:g} s (propellers off, vehicle strapped down, people clear)"
     threads = other_threads()
     with contextlib.ExitStack() as stack:
-        link = stack.enter_context(_connected(connection, robot, arm, system))
+        link = stack.enter_context(_connected(connection, robot, arm, system, mocap))
         findings = check_bench(link, robot)
         reopens = _check_guardian(link, robot, threads, findings)
         _clear_to_go(link, findings, plan, _confirmer(connection, confirm), on_checks)
@@ -144,16 +150,22 @@ def run_bench(
 
 
 def _connected(
-    target: Target, subject: Tracker | Robot, arm: str | None, system: int | None
+    target: Target,
+    subject: Tracker | Robot,
+    arm: str | None,
+    system: int | None,
+    mocap: str | SourceClass | None,
 ) -> contextlib.AbstractContextManager[Connection]:
     if isinstance(target, str):
         return connect(
-            target, subject.robot if isinstance(subject, Tracker) else subject, arm, system
+            target, subject.robot if isinstance(subject, Tracker) else subject, arm, system, mocap
         )
     if arm or system:
         raise Error("--arm and --system belong to a connection; name one")
+    if mocap is not None and not (mocap == SIMULATOR and isinstance(target, Simulation)):
+        raise Error(f"that --mocap belongs to a connection; name one, or give --mocap {SIMULATOR}")
     if isinstance(target, Simulation):
-        return target.connect(subject)
+        return (replace(target, mocap=True) if mocap else target).connect(subject)
     if isinstance(target, Connection):
         return contextlib.nullcontext(target)
     raise Error(f"{target!r} is no connection; give an address as text, or aeroctl.Simulation()")

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from aeroctl.errors import Error
 from aeroctl.firmware_bridge.autopilot.px4 import Px4
+from aeroctl.firmware_bridge.sensors.catalogue import SIMULATOR, with_simulated_mocap
+from aeroctl.firmware_bridge.sensors.feed import motion_capture
 from aeroctl.firmware_bridge.servos.simulated import SimulatedArm
 from aeroctl.firmware_bridge.simulator import SimulatorClient
 from aeroctl.firmware_bridge.transport import Transport
@@ -37,12 +40,14 @@ class Simulation:
         faults: Faults to inject, each as NAME[@[START][+SECONDS]].
         real_time: Whether to fly in real time, over sockets, against a separate process. Otherwise
             the same mission runs over MAVLink in memory, as fast as it can be computed.
+        mocap: Whether motion capture goes to aeroctl, which forwards it to PX4, as with --mocap.
     """
 
     condition: str = "gusty"
     seed: int = 0
     faults: Sequence[str] = ()
     real_time: bool = False
+    mocap: bool = False
 
     @contextlib.contextmanager
     def connect(self, subject: Tracker | Robot) -> Iterator[Connection]:
@@ -54,17 +59,22 @@ class Simulation:
         robot = subject.robot if isinstance(subject, Tracker) else subject
         place = _around_route(subject) if isinstance(subject, Tracker) else _on_bench(robot)
         faults = (self.faults,) if isinstance(self.faults, str) else tuple(self.faults)
-        scene = Scene(robot, self.condition, self.seed, faults, **place)
+        scene = Scene(robot, self.condition, self.seed, faults, **place, mocap=self.mocap)
         scene.check()
+        if robot.mocap:  # the simulator lays its floor to suit the curve
+            robot = replace(robot, mocap=replace(robot.mocap, floor=scene.start[2]))
         if self.real_time:
-            with _simulator_process(scene) as (address, arm), connect(address, robot, arm) as link:
-                yield link
+            with _simulator_process(scene) as (address, arm, *cameras):
+                mocap = f"{SIMULATOR}:{cameras[0]}" if cameras else None
+                with connect(address, robot, arm, mocap=mocap) as link:
+                    yield link
         else:
             (mavlink, px4_end), (port, arm_end) = MemoryTransport.pair(), MemoryTransport.pair()
             clock = SimulatedClock(World(scene, px4_end, arm_end))
             px4 = Px4(mavlink, clock)
             px4.connect()
-            yield connection_on_simulated_clock(px4, port, clock)
+            with mocap_on_simulated_clock(px4, robot, clock):
+                yield connection_on_simulated_clock(px4, port, clock)
 
 
 def connection_on_simulated_clock(px4: Px4, port: Transport, clock: "SimulatedClock") -> Connection:
@@ -73,6 +83,22 @@ def connection_on_simulated_clock(px4: Px4, port: Transport, clock: "SimulatedCl
 
     simulator = SimulatorClient(port, clock, clock.wait_for_reply)
     return Connection(px4, SimulatedArm(simulator, clock), simulator, InlineWorker(clock))
+
+
+def mocap_on_simulated_clock(
+    px4: Px4, robot: Robot, clock: "SimulatedClock"
+) -> contextlib.AbstractContextManager[object]:
+    """Opens the motion capture of the world that `clock` advances, if that has any."""
+    from aeroctl.sim.sitl.mocap.in_memory import InlineReader, MemorySource
+
+    if (cameras := clock.world.cameras) is None:
+        return contextlib.nullcontext()
+    return motion_capture(
+        px4,
+        with_simulated_mocap(robot),
+        lambda *_: MemorySource(cameras),
+        lambda relay, _: InlineReader(relay, clock),
+    )
 
 
 def _around_route(tracker: Tracker) -> dict[str, Any]:
@@ -90,13 +116,13 @@ def _on_bench(robot: Robot) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def _simulator_process(scene: "Scene") -> Iterator[list[str]]:
-    """Yields its MAVLink address and its arm's, which are free ports on loopback."""
+    """Yields the addresses of its MAVLink, its arm and any motion capture, all on loopback."""
     with start_child("aeroctl.sim.sitl.server") as process:
         assert process.stdin and process.stdout
         pickle.dump(scene, process.stdin)
         process.stdin.flush()
         addresses = process.stdout.readline().decode().split()
-        if len(addresses) != 2:
+        if len(addresses) != 2 + scene.mocap:
             raise Error("the simulator did not start; try aeroctl sim")
         try:
             yield addresses

@@ -15,7 +15,7 @@ from aeroctl.firmware_bridge.link import MavlinkChannel, Message, mavlink
 from aeroctl.firmware_bridge.tool.output import ToolOutput
 from aeroctl.firmware_bridge.transport import Peer, Transport
 from aeroctl.flight.loop import POLL_INTERVAL, wait_until
-from aeroctl.flight.protocols import Action, Clock
+from aeroctl.flight.protocols import Action, Clock, MotionCapture
 from aeroctl.messages import Setpoint
 from aeroctl.robots.description import Tool
 
@@ -50,6 +50,7 @@ class Px4:
         self.sync = ClockSync()
         self.telemetry = Telemetry(self.sync)
         self.status = self.telemetry.status
+        self.mocap: MotionCapture | None = None
         self.target: tuple[int, int] | None = None
         self.other_autopilots: set[int] = set()
         self.vehicle_type = 0
@@ -138,6 +139,8 @@ class Px4:
     def poll(self) -> None:
         for message, peer in self.link.messages():
             self._handle(message, peer)
+        if self.mocap:
+            self.mocap.poll()
         now, out = self.clock.now(), self.link.out
         if now - self._heartbeat_at >= _HEARTBEAT_INTERVAL:
             self._heartbeat_at = now

@@ -11,38 +11,35 @@ from aeroctl.firmware_bridge.link import MavlinkChannel, mavlink
 from aeroctl.firmware_bridge.transport import Tcp
 from aeroctl.geometry import Array, rotate
 from aeroctl.robots.description import Robot
+from aeroctl.sim.physics.imu import IMU_PERIOD
 from aeroctl.sim.physics.plant import Plant
 from aeroctl.sim.sitl.emulator.odometry import covariance
 from aeroctl.sim.sitl.position_source import GPS_SIGMAS, SOURCE_PERIOD, PositionSource
 
-IMU_PERIOD = 0.004  # s
 GPS_ORIGIN = (47.398, 8.546, 488.0)  # latitude, longitude and m above the sea of the world's origin
 _GPS_PERIOD = 0.1  # s
 _EARTH_FIELD = np.array([0.215, -0.013, -0.431])  # gauss there, in the world frame
 _IMU_FIELDS = 0x003F  # bits of HIL_SENSOR's fields_updated
 _COMPASS_FIELDS = 0x01C0
 _BAROMETER_FIELDS = 0x1A00
-_GRAVITY = np.array([0, 0, 9.81])
 # PX4 stores the IMU's readings as int16 and does not clamp them.
 _MAX_FORCE = 150.0  # m/s^2
 _MAX_RATE = math.radians(1990)  # rad/s
 # PX4 takes a sensor without noise to be stuck.
-_FORCE_NOISE = 0.02  # m/s^2
-_RATE_NOISE = 0.002  # rad/s
 _FIELD_NOISE = 0.002  # gauss
 _PRESSURE_NOISE = 0.01  # hPa
 _STEP_TIMEOUT = 30.0  # s for PX4 to answer one step
 
 
 class HilPx4:
-    """Sends the IMU, the barometer and motion capture, and takes the motors' commands."""
+    """Sends the IMU, the barometer and any `source`, and takes the motors' commands."""
 
     def __init__(
         self,
         plant: Plant,
         robot: Robot,
         transport: Tcp,
-        source: PositionSource,
+        source: PositionSource | None,
         random: np.random.Generator,
     ) -> None:
         self._plant, self._rotors = plant, robot.rotors
@@ -50,7 +47,6 @@ class HilPx4:
         self._pose: tuple[Array, Array] | None = None  # as motion capture last gave it
         self._tcp, self._link = transport, MavlinkChannel(transport, 1, 200)
         self._steps, self._in_lockstep = 0, False
-        self._velocity = np.zeros(3)
         self.boot_time = 0.0  # s on PX4's clock when the world's began
         self.armed = False
         self.controls = np.zeros(16)  # PX4's outputs, of which the first four are the motors
@@ -82,29 +78,27 @@ class HilPx4:
         self._steps += 1
         stamp, slow = round(self.time * 1e6), self.slow_step
         source = self._source
-        slow_fields = _BAROMETER_FIELDS | _COMPASS_FIELDS * source.gps
+        slow_fields = _BAROMETER_FIELDS | _COMPASS_FIELDS * bool(source and source.gps)
         self._send_sensors(stamp, _IMU_FIELDS | slow_fields * slow)
-        if not source.silent:
+        if source and not source.silent:
             if source.gps and self._steps % round(_GPS_PERIOD / IMU_PERIOD) == 0:
-                self._send_fix(stamp)
+                self._send_fix(source, stamp)
             elif slow and not source.gps:
-                self._send_pose(stamp)
+                self._send_pose(source, stamp)
         # PX4 answers nothing until it has booted, and from then on answers every step.
         while not self._handle_motors() and self._in_lockstep:
             if self._tcp.ended or not select.select([self._tcp.socket], [], [], _STEP_TIMEOUT)[0]:
                 raise LinkError("PX4 has stopped answering the simulator; see its own output")
 
     def _send_sensors(self, stamp: int, fields: int) -> None:
-        qpos, qvel, normal = self._plant.data.qpos, self._plant.data.qvel, self._random.normal
-        acceleration, self._velocity = (qvel[:3] - self._velocity) / IMU_PERIOD, qvel[:3].copy()
-        to_body = qpos[3:7] * [1, -1, -1, -1]
-        force, field = rotate(to_body, acceleration + _GRAVITY), np.zeros(3)
+        qpos, imu, normal = self._plant.data.qpos, self._plant.imu.read(), self._random.normal
+        to_body, field = qpos[3:7] * [1, -1, -1, -1], np.zeros(3)
         if fields & _COMPASS_FIELDS:
             field = rotate(to_body, _EARTH_FIELD) + normal(0, _FIELD_NOISE, 3)
         self._link.out.hil_sensor_send(
             stamp,
-            *flip(force + normal(0, _FORCE_NOISE, 3)).clip(-_MAX_FORCE, _MAX_FORCE),
-            *flip(qvel[3:6] + normal(0, _RATE_NOISE, 3)).clip(-_MAX_RATE, _MAX_RATE),
+            *flip(imu.specific_force).clip(-_MAX_FORCE, _MAX_FORCE),
+            *flip(imu.body_rates).clip(-_MAX_RATE, _MAX_RATE),
             *flip(field),
             1013.25 * (1 - 2.25577e-5 * qpos[2]) ** 5.25588 + normal(0, _PRESSURE_NOISE),
             0,
@@ -113,8 +107,8 @@ class HilPx4:
             fields,
         )
 
-    def _send_fix(self, stamp: int) -> None:
-        data, source = self._plant.data, self._source
+    def _send_fix(self, source: PositionSource, stamp: int) -> None:
+        data = self._plant.data
         position = data.qpos[:3] + source.shift + source.error
         fields = [
             *np.multiply(place_at(GPS_ORIGIN, position), 1e7),
@@ -126,8 +120,7 @@ class HilPx4:
         fix, unknown_course, satellites = mavlink.GPS_FIX_TYPE_3D_FIX, 65_535, 12
         self._link.out.hil_gps_send(stamp, fix, *map(round, fields), unknown_course, satellites)
 
-    def _send_pose(self, stamp: int) -> None:
-        source = self._source
+    def _send_pose(self, source: PositionSource, stamp: int) -> None:
         if not source.frozen or self._pose is None:
             _, _, _, position, attitude, *_ = self._plant.loop.read(fresh=True)
             self._pose = position + source.shift + source.error, attitude

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 from aeroctl.firmware_bridge.transport import Peer
 from aeroctl.flight.protocols import Clock
@@ -12,6 +13,7 @@ from aeroctl.sim.sitl.world import World
 # as on a vehicle, so that a time on the wrong clock does not go unnoticed.
 EPOCH = 1000.0
 _ANSWER_TIME = 2e-5  # s that pass while the companion waits for a reply
+_BACKGROUND_INTERVAL = 0.002  # s, at most, between the turns of another process
 
 
 class MemoryTransport:
@@ -41,15 +43,23 @@ class SimulatedClock:
     """A `Clock` on which sleeping advances the world, and nothing else takes any time."""
 
     def __init__(self, world: World) -> None:
-        self._world = world
+        self.world = world
+        self.background: Callable[[], None] | None = None  # stands for another process
         self.elapsed = 0.0  # s since the simulation started
 
     def now(self) -> float:
         return EPOCH + self.elapsed
 
     def sleep_until(self, time: float, /) -> None:
+        while self.background and self.now() + _BACKGROUND_INTERVAL < time:
+            self._advance_to(self.now() + _BACKGROUND_INTERVAL)
+        self._advance_to(time)
+
+    def _advance_to(self, time: float) -> None:
         self.elapsed = max(self.elapsed, time - EPOCH)
-        self._world.advance_to(self.elapsed)
+        self.world.advance_to(self.elapsed)
+        if self.background:
+            self.background()
 
     def wait_for_reply(self, _timeout: float) -> None:
         self.sleep_until(self.now() + _ANSWER_TIME)

@@ -43,7 +43,17 @@ INJECTIONS = {
     "wall-nearer": "the wall is 12 cm nearer than the route has it, from the start",
     "arming-denied": "one of PX4's checks for arming fails",
     "default-params": "PX4 has its stock parameters, from the start",
+    "base-hidden": "motion capture does not see the base",
+    "base-swapped": "another body, 0.5 m away and turned by 90 degrees, is taken for the base",
+    "base-frozen": "the base keeps its pose in new frames, and counts as tracked",
+    "base-late": "every frame of motion capture arrives 0.2 s late",
+    "tip-hidden": "motion capture does not see the tip",
+    "tip-swapped": "another marker, 7 cm away, is taken for the tip",
+    "tip-frozen": "the tip keeps its place in new frames, and counts as tracked",
+    "tip-late": "each frame has the tip where it was 0.2 s earlier",
 }
+# These need motion capture that goes to the companion.
+MARKER_INJECTIONS = tuple(name for name in INJECTIONS if name.startswith(("base-", "tip-")))
 # The simulator only announces these. `aeroctl fly` makes them happen.
 COMPANION_INJECTIONS = (
     "planner-stall", "planner-raise", "critic-nan", "loop-stall", "loop-hang", "process-killed",
@@ -52,7 +62,7 @@ COMPANION_INJECTIONS = (
 REAL_PX4_INJECTIONS = (
     "pose-silent", "pose-frozen", "pose-drift", "pose-jump", "pose-flicker", "estimator-reset",
     "small-reset", "no-position", "servo-silent", "servo-error", "gust", "wind-9", "wind-12",
-    "wall-nearer", *COMPANION_INJECTIONS,
+    "wall-nearer", *COMPANION_INJECTIONS, *MARKER_INJECTIONS,
 )  # fmt: skip
 _THROUGHOUT = ("gps-only", "wall-nearer")  # these cannot begin or end in flight
 # These begin at once, unless a start is given.

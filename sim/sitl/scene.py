@@ -10,7 +10,7 @@ from aeroctl.routing.plane import Plane
 from aeroctl.routing.surface import Surface
 from aeroctl.sim.conditions import Disturbances, check_condition
 from aeroctl.sim.sitl.emulator.navigator import Place
-from aeroctl.sim.sitl.injection import REAL_PX4_INJECTIONS, parse_injection
+from aeroctl.sim.sitl.injection import MARKER_INJECTIONS, REAL_PX4_INJECTIONS, parse_injection
 
 _MIN_START_DISTANCE = 0.5  # m from the wall
 
@@ -27,6 +27,7 @@ class Scene:
     start: tuple[float, float, float] = (-1.5, 0.0, 0.0)  # a point on the ground
     hover: float | None = None  # the height of a pilot's hover above that point, to start in
     site: Place | None = None  # where on Earth the start is; with this, the wall is left out
+    mocap: bool = False  # whether motion capture goes to the companion, and not to PX4
 
     def check(self, *, real_px4: bool = False) -> None:
         """Raises `aeroctl.Error` if this cannot be simulated."""
@@ -37,6 +38,12 @@ class Scene:
             raise Error(
                 "with a real PX4 the vehicle starts on the ground, and the faults are "
                 f"{', '.join(REAL_PX4_INJECTIONS)}"
+            )
+        if not self.mocap and (markers := names & set(MARKER_INJECTIONS)):
+            raise Error(f"the fault {min(markers)} needs a stream of markers; add --mocap")
+        if self.mocap and (self.hover or self.site or "gps-only" in names):
+            raise Error(
+                "--mocap starts on the floor of a room; leave out --hover, --site and gps-only"
             )
         if self.site and (real_px4 or not (abs(self.site[0]) < 90 and abs(self.site[1]) <= 180)):
             raise Error(

@@ -10,15 +10,18 @@ import numpy as np
 from aeroctl.firmware_bridge.simulator import ServoRequest, SimulatorState
 from aeroctl.firmware_bridge.transport import Tcp, Transport
 from aeroctl.geometry import facing_yaw
+from aeroctl.robots.mocap import SIMULATED_MOCAP
 from aeroctl.sim.conditions import draw_condition
 from aeroctl.sim.physics.plant import Hover, Plant
 from aeroctl.sim.sitl.bad_link import BadLink
 from aeroctl.sim.sitl.emulator.estimator import Estimator
 from aeroctl.sim.sitl.emulator.px4 import EmulatedPx4
+from aeroctl.sim.sitl.emulator.vision import VisionInput
 from aeroctl.sim.sitl.hil import HilPx4
 from aeroctl.sim.sitl.injection import COMPANION_INJECTIONS, Schedule
 from aeroctl.sim.sitl.lockstep.process import Px4Process
 from aeroctl.sim.sitl.lockstep.px4 import LockstepPx4
+from aeroctl.sim.sitl.mocap.cameras import Cameras
 from aeroctl.sim.sitl.position_source import PositionSource
 from aeroctl.sim.sitl.scene import Scene
 from aeroctl.sim.sitl.servos import SimulatedServos
@@ -62,7 +65,8 @@ class World:
             disturbances = draw_condition(disturbances, weather_random)
         if real_px4 or process:
             # PX4 stamps motion capture as it arrives, so here it is given without delay.
-            disturbances = replace(disturbances, pose_delay=0.0, stamp_error=0.0)
+            disturbances = replace(disturbances, pose_delay=0.0, stamp_error=0.0, imu_latency=0.0)
+        disturbances = replace(disturbances, marker_latency=0.0)  # the cameras add their own
         start = Hover(
             np.add(scene.start, [0, 0, scene.hover or robot.base.foot_depth]),
             facing_yaw(scene.wall.normal_at(scene.start)),
@@ -78,25 +82,32 @@ class World:
         self._wind = self._usual_wind = (disturbances.wind, disturbances.gust)
         source_random, sensor_random = link_random.spawn(2)
         self.source = source = PositionSource(self.schedule, normal, source_random)
+        self.cameras: Cameras | None = None
+        if scene.mocap:
+            table = robot.mocap or SIMULATED_MOCAP
+            self.cameras = Cameras(self.plant, table, source, self.schedule, source_random)
+        direct = None if scene.mocap else source  # what reaches PX4 without the companion
         self.servos = SimulatedServos(self.plant, self.schedule)
         self.step_time = float(self.plant.model.opt.timestep)
         self.pilot: Callable[[float], None] = lambda _: None  # is called with the time
         self.autopilot: Autopilot
         bad_link = BadLink(link, self.schedule, lambda: self.plant.time, link_random)
         if process:
-            hil = HilPx4(self.plant, robot, process.simulator, source, sensor_random)
+            hil = HilPx4(self.plant, robot, process.simulator, direct, sensor_random)
             self.autopilot = LockstepPx4(self.plant, hil, process, bad_link, self.schedule)
         elif real_px4:
             assert isinstance(link, Tcp)
-            self.autopilot = HilPx4(self.plant, robot, link, source, sensor_random)
+            self.autopilot = HilPx4(self.plant, robot, link, direct, sensor_random)
         else:
+            vision = VisionInput(self.plant, source_random)
             self.autopilot = emulated = EmulatedPx4(
                 self.plant,
                 robot,
                 bad_link,
                 self.schedule,
                 scene.site,
-                Estimator(self.plant, robot, source, sensor_random),
+                Estimator(self.plant, robot, direct or vision.source, sensor_random),
+                vision,
             )
             if scene.hover:
                 emulated.commander.begin_hovering()
@@ -107,9 +118,13 @@ class World:
         while plant.time < time - self.step_time / 2:
             if self.schedule.injections:
                 self._inject()
+            if self.cameras:
+                self.cameras.before_step()
             self.autopilot.before_step()
             self.servos.before_step()
             plant.run(1)
+        if self.cameras:
+            self.cameras.serve(time)
         self._serve_port(time - plant.time)
         self.autopilot.serve(time - plant.time)
         self.pilot(plant.time)

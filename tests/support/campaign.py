@@ -10,7 +10,7 @@ from rig import Rig
 import aeroctl
 from aeroctl.routing.volume import envelope
 from aeroctl.sim.conditions import CONDITIONS
-from aeroctl.sim.sitl.injection import INJECTIONS
+from aeroctl.sim.sitl.injection import INJECTIONS, MARKER_INJECTIONS
 
 ENDING_TIME = 30  # s from the first fault until the descent or the pilot's flight begins
 TOOL_TIME = 0.5  # s
@@ -21,7 +21,10 @@ CURVES = [SHORT, aeroctl.Curve([[[0, 0, 1.4], [0, -0.6, 1.4]], [[0, -0.6, 1.6], 
 HIGH_CURVE = aeroctl.Curve([[0, 0, 6], [0, 0.6, 6.2]])  # for one flight in ten
 # The checks refuse the first four. A wall in the wrong place can be found only by touching it.
 NOT_IN_FLIGHT = {"no-position", "gps-only", "arming-denied", "default-params", "wall-nearer"}
-POOL = [*(name for name in INJECTIONS if name not in NOT_IN_FLIGHT), "ctrl-c"]
+POOL = [
+    *(name for name in INJECTIONS if name not in {*NOT_IN_FLIGHT, *MARKER_INJECTIONS}),
+    "ctrl-c",
+]
 # A flight may go on through these, and the tool may stay on until a fault is named.
 TOLERABLE = {
     "pose-intermittent", "packet-loss", "duplicates", "reordering", "garbage", "critic-nan",

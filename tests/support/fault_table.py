@@ -8,7 +8,12 @@ from flying import SHORT
 from judging import Judge, Verdict
 from rig import Rig
 
-from aeroctl.sim.sitl.injection import FROM_THE_START, INJECTIONS, parse_injection
+from aeroctl.sim.sitl.injection import (
+    FROM_THE_START,
+    INJECTIONS,
+    MARKER_INJECTIONS,
+    parse_injection,
+)
 
 # Each case is injected 1 s into a stage. A fault's start counts from then.
 _TIMED = {
@@ -22,6 +27,8 @@ CASES = {
     **{(_TIMED.get(name, name),): "track" for name in INJECTIONS},
     ("link-lost@+3",): "track",
     ("odometry-silent@+1", "estimator-reset@0.2"): "track",
+    ("base-hidden@+0.15/1",): "track",
+    ("base-swapped@+0.15/1",): "track",
     ("servo-silent@0",): "take-off",
     ("kill-switch@0+4",): "take-off",
     ("planner-raise@0",): "retreat",
@@ -64,15 +71,15 @@ def label(faults):
     return names.replace("@`", "`") + ("" if stage == "track" else f" in the {stage}")
 
 
-def fly_case(faults, px4=None, seed=0):
-    """In gusty air, inside the room that a dry run asks for."""
+def fly_case(faults, px4=None, seed=0, mocap=False):
+    """In gusty air, inside the room that a dry run asks for. A marker's fault implies `mocap`."""
     injections = [parse_injection(text) for text in faults]
     speed = SLOW.get(injections[0].name, 0.3)
     volume, start = room_of(SHORT, SPRAYER, speed)
     at_once = injections[0].name in FROM_THE_START
     with Rig(
         *(faults if at_once else ()), robot=SPRAYER, speed=speed, seed=seed, volume=volume,
-        start=start, px4=px4,
+        start=start, px4=px4, mocap=mocap or injections[0].name in MARKER_INJECTIONS,
     ) as rig:  # fmt: skip
         onset = []
 

@@ -17,7 +17,7 @@ from aeroctl.flight_log.records import Event, Step, Tick
 from aeroctl.routing.plane import Plane
 from aeroctl.runtime import flying
 from aeroctl.runtime.checks import check_flight
-from aeroctl.runtime.simulation import connection_on_simulated_clock
+from aeroctl.runtime.simulation import connection_on_simulated_clock, mocap_on_simulated_clock
 from aeroctl.sim.sitl.in_memory import EPOCH, MemoryTransport, SimulatedClock
 from aeroctl.sim.sitl.injection import Injection
 from aeroctl.sim.sitl.lockstep.process import px4_process
@@ -51,7 +51,8 @@ class Rig(SimulatedClock):
     """A world, and a companion that is connected to it. The wall is at x = `wall`.
 
     With `px4`, a PX4 SITL binary takes the emulator's place. Use the rig in a `with` statement
-    then, which kills it. `emulator` and `commander` exist only without it.
+    then, which kills it. `emulator` and `commander` exist only without it. The world has
+    `true_robot`, if that is not the one in the companion's file.
     """
 
     def __init__(
@@ -64,11 +65,14 @@ class Rig(SimulatedClock):
         px4=None,
         volume=None,
         speed=0.3,
+        true_robot=None,
         **scene,
     ):
         self.link, self.px4_link = pair()
         port, world_port = pair()
-        scene = Scene(robot, faults=faults, wall=Plane(np.array([-1.0, 0, 0]), -wall), **scene)
+        scene = Scene(
+            true_robot or robot, faults=faults, wall=Plane(np.array([-1.0, 0, 0]), -wall), **scene
+        )
         self.tracker = aeroctl.Tracker(curve, speed, robot=robot, beam=beam, volume=volume)
         with contextlib.ExitStack() as stack:
             process = stack.enter_context(px4_process(Path(px4), scene)) if px4 else None
@@ -144,8 +148,13 @@ class Rig(SimulatedClock):
         signal.raise_signal(signal.SIGINT)
 
     def check(self):
+        with self.connected():
+            return check_flight(self.connection, self.tracker)
+
+    def connected(self):
+        """With `mocap=True`, PX4 has a position only inside this context."""
         self.px4.connect()
-        return check_flight(self.connection, self.tracker)
+        return mocap_on_simulated_clock(self.px4, self.tracker.robot, self)
 
     def fly(self, *, checked=True):
         """Unless `checked`, it goes on past failed checks, to reach the guards behind them."""
@@ -155,8 +164,10 @@ class Rig(SimulatedClock):
         return self._run(flying.run_bench, robot, checked)
 
     def _run(self, function, subject, checked):
-        self.px4.connect()
-        with contextlib.nullcontext() if checked else mock.patch.object(flying, "require_passed"):
+        checks = (
+            contextlib.nullcontext() if checked else mock.patch.object(flying, "require_passed")
+        )
+        with self.connected(), checks:
             self.result = function(subject, self.connection, log=self.log, confirm=lambda _: True)
         return self
 

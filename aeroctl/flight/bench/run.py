@@ -68,7 +68,8 @@ class BenchRun(Script):
                 joint = int(np.nanargmax(errors))
                 found = f"the {JOINT_NAMES[joint]} is {errors[joint]:.1f} rad from its target"
                 raise Fault("not_following", f"{found}; {_REMEDY}")
-            self.log.add(Reading.of(Observation.of(joints, self.fresh_pose() or _UNKNOWN_POSE)))
+            pose = self.fresh_pose() or _UNKNOWN_POSE
+            self.log.add(Reading.of(Observation.of(joints, pose, self.measurements)))
             self.arm_command = ArmCommand(
                 *drive.step(joints.angles, joints.rates, target, shake, period, False)
             )

@@ -128,11 +128,13 @@ def release(script: Script, fault: Fault) -> Stage:
     script.vehicle.request(None)
     script.setpoint = None
     script.stow(ESCAPE_TIME)
-    # An arm that cannot stow is held up, and a bad position source is looked after, until the
-    # vehicle is down or has long been silent. A further Ctrl-C ends the second of these.
+    # An arm that cannot stow is held up, and a position source that is bad or that we forward is
+    # looked after, until the vehicle is down or has long been silent. A further Ctrl-C ends the
+    # second of these.
     status, stop_requests = script.status, script.stop_requests
+    tends_source = script.has_bad_source or script.vehicle.mocap is not None
     while script.now - status.heard_at < _LANDING_TIMEOUT and (
         not script.may_go_limp
-        or (script.has_bad_source and status.armed and script.stop_requests == stop_requests)
+        or (tends_source and status.armed and script.stop_requests == stop_requests)
     ):
         yield

@@ -12,6 +12,7 @@ from aeroctl.firmware_bridge.autopilot.events import (
     EVENT_ID,
     event_id,
 )
+from aeroctl.firmware_bridge.autopilot.imu import HALF_PERIOD
 from aeroctl.firmware_bridge.autopilot.modes import CUSTOM_MODES, MODES
 from aeroctl.firmware_bridge.autopilot.parameters import on_the_wire, value_of
 from aeroctl.firmware_bridge.autopilot.px4 import SIMULATION_UID
@@ -28,12 +29,14 @@ from aeroctl.sim.sitl.emulator.mission_server import MissionServer
 from aeroctl.sim.sitl.emulator.navigator import Place
 from aeroctl.sim.sitl.emulator.odometry import Odometry
 from aeroctl.sim.sitl.emulator.outputs import Outputs
+from aeroctl.sim.sitl.emulator.vision import VisionInput
 from aeroctl.sim.sitl.injection import Schedule, battery_percent
 from aeroctl.sim.sitl.position_source import GPS_PARAMETERS
 
 BOOT_TIME = 5.0  # s on PX4's clock when the simulation starts
 RELEASE = 0x011100FF  # 1.17.0
 _FORCE = 21196  # the parameter that makes a disarm command work in flight
+_IMU_FIELDS = 0x3F  # the bits of HIGHRES_IMU's fields_updated
 _MODE_NAMES = {numbers: name for name, numbers in MODES.items()}
 
 
@@ -46,7 +49,9 @@ class EmulatedPx4:
         schedule: Schedule,
         site: Place | None,
         estimator: Estimator,
+        vision: VisionInput,
     ) -> None:
+        self._vision = vision
         self._plant, self._schedule, self._period = plant, schedule, robot.period
         self._link = MavlinkChannel(transport, 1, 1)
         self.estimator, stock = estimator, "default-params" in schedule.active
@@ -70,11 +75,14 @@ class EmulatedPx4:
                 0.1,
             ),
         }
+        # It is sent only when asked for, which spares the flights that do not use it.
+        self._streams[mavlink.MAVLINK_MSG_ID_HIGHRES_IMU] = self._send_imu, math.inf
         if site:
             self._streams[mavlink.MAVLINK_MSG_ID_GLOBAL_POSITION_INT] = self._send_place, 0.2
             self._streams[mavlink.MAVLINK_MSG_ID_MISSION_CURRENT] = self._send_progress, 1.0
         self._intervals = {number: interval for number, (_, interval) in self._streams.items()}
         self._due = dict.fromkeys(self._streams, 0.0)
+        self._due[mavlink.MAVLINK_MSG_ID_HIGHRES_IMU] = math.inf
         self._flown_at, self._event_count = -math.inf, 0
         self.outputs = Outputs(self.commander)
         self._mode_sent: tuple[str, str, float] = ("", "", -math.inf)
@@ -93,6 +101,7 @@ class EmulatedPx4:
 
     def before_step(self) -> None:
         now, commander, begun = self._plant.time, self.commander, self._schedule.begun
+        self._vision.update()
         self.estimator.update()
         commander.arming_denied = "arming-denied" in self._schedule.active
         commander.set_kill_switch(engaged="kill-switch" in self._schedule.active)
@@ -127,6 +136,10 @@ class EmulatedPx4:
                     self._handle_command(message)
                 case "TIMESYNC" if message.tc1 == 0:
                     self._link.out.timesync_send(self._nanoseconds + round(lead * 1e9), message.ts1)
+                case "TIMESYNC":
+                    self._vision.handle_answer(message, BOOT_TIME + self._plant.time + lead)
+                case "ODOMETRY":
+                    self._vision.handle_pose(message, BOOT_TIME + self._plant.time)
                 case "PARAM_REQUEST_READ":
                     self._send_parameter(message.param_id)
                 case "PARAM_SET":
@@ -254,6 +267,12 @@ class EmulatedPx4:
         if modes != self._mode_sent[:2] or now - self._mode_sent[2] >= 0.5:
             self._mode_sent = (*modes, now)
             self._link.out.current_mode_send(0, *(CUSTOM_MODES[mode] for mode in modes))
+
+    def _send_imu(self) -> None:
+        imu = self._plant.imu.read()
+        stamp = round((BOOT_TIME + imu.time + HALF_PERIOD) * 1e6)
+        values = (*flip(imu.specific_force), *flip(imu.body_rates), *[0] * 7)
+        self._link.out.highres_imu_send(stamp, *values, _IMU_FIELDS)
 
     def _send_landed_state(self) -> None:
         state = mavlink.MAV_LANDED_STATE_ON_GROUND

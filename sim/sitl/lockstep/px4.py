@@ -9,9 +9,10 @@ import time
 from aeroctl.errors import LinkError
 from aeroctl.firmware_bridge.link import mavlink
 from aeroctl.firmware_bridge.transport import Transport
+from aeroctl.sim.physics.imu import IMU_PERIOD
 from aeroctl.sim.physics.plant import Plant
 from aeroctl.sim.sitl.bad_link import message_id, repack, unpack
-from aeroctl.sim.sitl.hil import GPS_ORIGIN, IMU_PERIOD, HilPx4
+from aeroctl.sim.sitl.hil import GPS_ORIGIN, HilPx4
 from aeroctl.sim.sitl.injection import Schedule
 from aeroctl.sim.sitl.lockstep.equipment import Equipment
 from aeroctl.sim.sitl.lockstep.process import Px4Process

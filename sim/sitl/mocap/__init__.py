@@ -1,0 +1,1 @@
+"""The simulated motion capture system, which streams to the companion computer."""
