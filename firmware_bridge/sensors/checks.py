@@ -44,7 +44,7 @@ def mocap_findings(px4: Px4, robot: Robot, joints: Array, *, flies: bool) -> lis
     if not isinstance(feed, MocapFeed):
         return []
     readings, ages = _sample(px4, feed)
-    poses, tips, imu = (_of(kind, readings) for kind in (MarkerPose, TipPosition, Imu))
+    poses, tips, imu = _of(MarkerPose, readings), _of(TipPosition, readings), _of(Imu, readings)
     findings = [_stream_finding(feed, robot, poses, ages), _imu_finding(imu)]
     if not all(finding.passed for finding in findings):
         return findings

@@ -40,11 +40,7 @@ class Qualisys:
         try:
             self._run(self._connect(), _ANSWER_TIME, "does not answer; check its address and port")
             self._run(self._read_names(), _ANSWER_TIME, f"gives no settings; {_START_IT}")
-            streaming = self._connection.stream_frames(
-                components=["6d", "3d"] if self._tip_is_marker else ["6d"],
-                on_packet=self._arrivals.put_nowait,
-            )
-            self._run(streaming, _ANSWER_TIME, f"sends no frames; {_START_IT}")
+            self._run(self._stream(), _ANSWER_TIME, f"sends no frames; {_START_IT}")
         except BaseException:
             self.close()
             raise
@@ -81,6 +77,10 @@ class Qualisys:
                 f"QTM at {self._place} refuses the connection or protocol {_PROTOCOL}; check its "
                 "address, and use its little-endian port"
             )
+
+    async def _stream(self) -> None:
+        components = ["6d", "3d"] if self._tip_is_marker else ["6d"]
+        await self._connection.stream_frames("allframes", components, self._arrivals.put_nowait)
 
     async def _read_names(self) -> None:
         body, tip = self._table.body, self._table.tip

@@ -32,7 +32,8 @@ class _Track:
     def miss(self, time: float, position: Array, attitude: Array) -> tuple[float, float]:
         """How far this pose is from where the track leads, in m and rad."""
         expected = self.position + min(time - self.time, _MAX_COAST) * self.velocity
-        return math.dist(position, expected), 2 * math.acos(min(abs(attitude @ self.attitude), 1))
+        cosine = min(abs(float(attitude @ self.attitude)), 1)
+        return math.dist(position, expected), 2 * math.acos(cosine)
 
     def continued(self, time: float, position: Array, attitude: Array) -> "_Track":
         dt = time - self.time

@@ -74,8 +74,8 @@ class Cameras:
     def _capture(self) -> MocapFrame:
         faults, source, last = self._schedule.active, self._source, self._last
         base, error = self._plant.markers.base(), source.shift + source.error
-        origin, attitude = error + base.position, np.asarray(base.attitude)
-        self._tips.append(error + self._plant.markers.tip().position)
+        origin, attitude = error + np.asarray(base.position), np.asarray(base.attitude)
+        self._tips.append(error + np.asarray(self._plant.markers.tip().position))
         place = self._tips[0 if "tip-late" in faults else -1]
         if any(self.table.body_offset):
             origin += rotate(attitude, np.array(self.table.body_offset))
@@ -90,9 +90,11 @@ class Cameras:
         )
         body = (frozen_base.position, frozen_base.attitude) if frozen_base else pose
         tip = frozen_tip.tip if frozen_tip else self._to_stream @ place
+        position, rotation = (None, None) if "base-hidden" in faults else body
         return MocapFrame(
             _EPOCH + _CLOCK_RATE * base.time,
-            *((None, None) if "base-hidden" in faults else body),
+            position,
+            rotation,
             None if "tip-hidden" in faults or not self.table.tip else tip,
             self._random.uniform(*_PROCESSING),
         )
