@@ -97,7 +97,7 @@ def mocap_on_simulated_clock(
         px4,
         with_simulated_mocap(robot),
         lambda *_: MemorySource(cameras),
-        lambda relay, _: InlineReader(relay, clock),
+        lambda relay, *_: InlineReader(relay, clock),
     )
 
 

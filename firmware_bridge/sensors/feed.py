@@ -6,6 +6,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from aeroctl.errors import Error, LinkError
 from aeroctl.firmware_bridge.autopilot.external_pose import PoseForwarder, TimeServer
@@ -24,6 +25,8 @@ _OPEN_TIME = 10.0  # s that a source has to give its first frame
 _HEARTBEAT_TIME = 1.1  # s in which PX4 is sure to have said if it is armed
 _LINK_SILENCE = 5.0  # s, after which PX4 is taken to be switched off
 _NO_FRAMES = "is in no frame, since none arrive"
+
+StartReader = Callable[[Relay, Clock, Callable[[], None]], Reader]  # as `ForkedReader` is made
 
 
 @dataclass
@@ -82,7 +85,7 @@ class MocapFeed:
 
 @contextlib.contextmanager
 def motion_capture(
-    px4: Px4, robot: Robot, source: SourceClass, start: Callable[[Relay, Clock], Reader]
+    px4: Px4, robot: Robot, source: SourceClass, start: StartReader
 ) -> Iterator[MocapFeed]:
     """Opens the source, and forwards its pose to a connected PX4. It becomes `px4.mocap`."""
     if px4.status.armed:
@@ -92,7 +95,7 @@ def motion_capture(
         stack.callback(setattr, px4, "listeners", px4.listeners.copy())
         stack.callback(setattr, px4, "mocap", None)
         with TimeServer(px4).synchronising():
-            reader = start(Relay(source, robot, px4.clock, forward), px4.clock)
+            reader = start(Relay(source, robot, px4.clock, forward), px4.clock, partial(_wait_until_down, px4))
             stack.callback(reader.close)
             px4.mocap = feed = MocapFeed(px4, robot, reader)
             if not px4.wait_for(lambda: feed.heard, _OPEN_TIME):
@@ -104,16 +107,14 @@ def motion_capture(
         try:
             yield feed
         except (Error, KeyboardInterrupt) as error:
-            _forward_while_armed(px4, str(error) or "interrupted")
+            _wait_until_down(px4, str(error) or "interrupted")
             raise
 
 
-def _forward_while_armed(px4: Px4, reason: str) -> None:
+def _wait_until_down(px4: Px4, reason: str | None = None) -> None:
     """A pilot may have taken off on the forwarded pose, and must not lose it. Ctrl-C ends this."""
     status, clock = px4.status, px4.clock
     px4.wait_for(lambda: False, _HEARTBEAT_TIME)
-    if status.armed:
+    if status.armed and reason:
         warnings.warn(f"{reason}; PX4 keeps its pose until it is disarmed", stacklevel=2)
-        px4.wait_for(
-            lambda: not status.armed or clock.now() - status.heard_at > _LINK_SILENCE, math.inf
-        )
+    px4.wait_for(lambda: not status.armed or clock.now() - status.heard_at > _LINK_SILENCE, math.inf)

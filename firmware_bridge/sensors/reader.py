@@ -13,7 +13,7 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from aeroctl.firmware_bridge.sensors.relay import Relay, Report, SourceFailure
@@ -26,6 +26,7 @@ _POLL_INTERVAL = 0.0005  # s between looks at a source that does not wait
 _MAX_BYTES = 1 << 16  # of a report
 _MAX_REPORTS = 64  # in one call, so that a flood cannot hold the loop
 _CLOSE_TIME = 0.3  # s that a source has to close
+_CLOSE = b"close"
 _ENDED = SourceFailure("the process that reads it has ended; check the source's own output")
 
 
@@ -37,14 +38,17 @@ class Reader(Protocol):
 
 
 class ForkedReader:
-    """The process ends when both the loop's process and the guardian have closed or ended."""
+    """The process ends when it is closed.
 
-    def __init__(self, relay: Relay, clock: Clock) -> None:
+    If the loop's process and the guardian both end without closing it, it ends when `linger` does.
+    """
+
+    def __init__(self, relay: Relay, clock: Clock, linger: Callable[[], None]) -> None:
         self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
         def serve() -> None:
             self._socket.close()
-            _serve(relay, clock, theirs)
+            _serve(relay, clock, theirs, linger)
 
         with theirs:
             self._child = fork_child(serve)
@@ -63,7 +67,8 @@ class ForkedReader:
 
     def close(self) -> None:
         with self._socket:
-            self._socket.shutdown(socket.SHUT_WR)
+            with contextlib.suppress(OSError):
+                self._socket.send(_CLOSE, socket.MSG_NOSIGNAL)
             hang_up = select.poll()
             hang_up.register(self._socket, select.POLLHUP)
             ended = hang_up.poll(_CLOSE_TIME * 1e3)
@@ -73,14 +78,19 @@ class ForkedReader:
             os.waitpid(self._child, 0)
 
 
-def _serve(relay: Relay, clock: Clock, parent: socket.socket) -> None:
+def _serve(relay: Relay, clock: Clock, parent: socket.socket, linger: Callable[[], None]) -> None:
     ended = threading.Event()
 
     def watch() -> None:
+        message = b""
         with contextlib.suppress(OSError):
-            parent.recv(1)
-        ended.set()
-        signal.setitimer(signal.ITIMER_REAL, _CLOSE_TIME)  # its signal ends a source that blocks
+            message = parent.recv(_MAX_BYTES)
+        try:
+            if message != _CLOSE:
+                linger()
+        finally:
+            ended.set()
+            signal.setitimer(signal.ITIMER_REAL, _CLOSE_TIME)  # this ends a source that blocks
 
     gc.freeze()  # a collection must not go through all that the fork has inherited
     os.dup2(2, 1)  # a client may print, and the standard output may be JSON

@@ -56,6 +56,15 @@ def test_it_lands_a_flight_whose_process_group_fails(failure, link, fault, statu
     assert outcome.log_is_whole
 
 
+@pytest.mark.parametrize(("failure", "link"), [("kill", "serial"), ("hang", "udp")])
+def test_px4_keeps_its_forwarded_pose_when_the_process_group_fails(failure, link, tmp_path):
+    outcome = fly_and_fail(tmp_path, failure, 1.0, link=link, mocap=True)
+    assert len(outcome.faults) == 1, outcome.stderr
+    assert outcome.pose_gap < 0.1
+    assert outcome.strike == ""
+    assert outcome.ending == "landed"
+
+
 def events_after(interfere, folder):
     """Flies against fly's own simulator, and calls `interfere(loop, guardian)` in the take-off."""
     command = [*AEROCTL, "fly", "wave", "--log", folder / "a.mcap"]

@@ -17,6 +17,7 @@ import time
 import tty
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import pairwise
 from pathlib import Path
 
 from aeroctl.firmware_bridge.link import mavlink
@@ -39,6 +40,7 @@ class Outcome:
     log_is_whole: bool = False
     took_over: float = math.inf  # s from the signal until the setpoints went on
     tool_off: float = math.inf  # s from the signal
+    pose_gap: float = math.inf  # s, the longest between forwarded poses after the signal
     memory: int = 0  # bytes that the guardian shared with no other process, before the signal
 
 
@@ -104,8 +106,11 @@ class Relay(threading.Thread):
         else:
             os.write(self.near.fileno(), data)
 
+    def times_of(self, kind):
+        return [t for t, m in self.sent if m.get_type() == kind]
+
     def setpoint_times(self):
-        return [t for t, m in self.sent if m.get_type() == "SET_POSITION_TARGET_LOCAL_NED"]
+        return self.times_of("SET_POSITION_TARGET_LOCAL_NED")
 
     def tool_values(self):
         switch = mavlink.MAV_CMD_DO_SET_ACTUATOR
@@ -113,14 +118,20 @@ class Relay(threading.Thread):
 
 
 def guardian_of(pid):
-    """The only child that is a fork, and so has its parent's command line."""
+    """The newest child that is a fork, and so has its parent's command line."""
+    return (forks_of(pid) or [None])[-1]
+
+
+def forks_of(pid):
+    """From the oldest to the newest."""
+    forks = []
     command = Path(f"/proc/{pid}/cmdline").read_bytes()
     for entry in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            parent = int((entry / "stat").read_text().rpartition(")")[2].split()[1])
-            if parent == pid and (entry / "cmdline").read_bytes() == command:
-                return int(entry.name)
-    return None
+            fields = (entry / "stat").read_text().rpartition(")")[2].split()
+            if int(fields[1]) == pid and (entry / "cmdline").read_bytes() == command:
+                forks.append((int(fields[19]), int(entry.name)))  # by when each was started
+    return [fork for _, fork in sorted(forks)]
 
 
 def private_memory(pid):
@@ -136,11 +147,11 @@ def robot_with_a_tool(folder):
     return str(path)
 
 
-def fly_and_fail(folder, failure, moment, *, link="udp", condition="gusty", seed=0):
+def fly_and_fail(folder, failure, moment, *, link="udp", condition="gusty", seed=0, mocap=False):
     """`failure` is "kill" or "hang", and comes `moment` seconds into the track phase."""
     robot, log = ["--robot", robot_with_a_tool(folder)], folder / "flight.mcap"
     scene = ["--condition", condition, "--seed", str(seed), *robot]
-    ports = ["--listen", "127.0.0.1:0", "--arm", "127.0.0.1:0"]
+    ports = ["--listen", "127.0.0.1:0", "--arm", "127.0.0.1:0", *["--mocap=127.0.0.1:0"] * mocap]
     piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with contextlib.ExitStack() as stack:
         sim = stack.enter_context(subprocess.Popen([*AEROCTL, "sim", *scene, *ports], **piped))
@@ -173,6 +184,8 @@ def fly_and_fail(folder, failure, moment, *, link="udp", condition="gusty", seed
     # The guardian's first message turns the tool off.
     off_at = min((t for t, value in tool if t > failed_at and value <= 0), default=math.inf)
     resumed_at = min((t for t in relay.setpoint_times() if t >= off_at), default=math.inf)
+    poses = [failed_at, *(t for t in relay.times_of("ODOMETRY") if t > failed_at)]
+    poses.append(max(poses[-1], *relay.setpoint_times()))
     return Outcome(
         said,
         tool_was_on=[value > 0 for t, value in tool if t < failed_at][-1],
@@ -183,5 +196,6 @@ def fly_and_fail(folder, failure, moment, *, link="udp", condition="gusty", seed
         log_is_whole=flight.complete,
         took_over=resumed_at - failed_at,
         tool_off=off_at - failed_at if tool[-1][1] <= 0 else math.inf,
+        pose_gap=max(later - earlier for earlier, later in pairwise(poses)),
         memory=memory,
     )

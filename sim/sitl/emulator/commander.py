@@ -25,6 +25,7 @@ STOCK_PARAMETERS: dict[str, Value] = {
     "COM_SPOOLUP_TIME": 1.0, "MPC_LAND_SPEED": 0.7, "NAV_RCL_ACT": 2, "GF_ACTION": 2,
     "RTL_RETURN_ALT": 60.0, "RTL_CONE_ANG": 45, "EKF2_NOAID_TOUT": 5_000_000,
     "MPC_XY_VEL_MAX": 12.0, "MPC_Z_V_AUTO_UP": 3.0, "MPC_Z_V_AUTO_DN": 1.5,
+    "EKF2_TAU_POS": 0.25, "EKF2_TAU_VEL": 0.25,
     "EKF2_EV_DELAY": 0.0, "EKF2_EV_POS_X": 0.0, "EKF2_EV_POS_Y": 0.0, "EKF2_EV_POS_Z": 0.0,
 }  # fmt: skip
 _FAILSAFE_MODES = {0: "Position", 1: "Altitude", 2: "Stabilized", 3: "Return", 4: "Land", 5: "Hold"}

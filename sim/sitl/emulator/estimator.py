@@ -33,7 +33,6 @@ _RESTING_SIGMAS = (0.01, 0.027, 0.02)  # m, m/s, m/s^2, horizontally on the grou
 _BLIND_HEIGHT_SIGMA = 0.3  # m, if there has never been a source
 _DELAY = 6  # samples by which the filter runs behind the present
 _TO_PRESENT = np.linalg.matrix_power(_MOTION, _DELAY)
-_OUTPUT_TIME = 0.25  # s in which the reported state follows the filter's
 _MAX_FALSE_ACCELERATION = 0.7  # m/s^2; with this a frozen source flies it away as fast as PX4
 _GATE = 5.0  # standard deviations
 _RATIO_TIME = 0.5  # s, of the filter on the reported test ratios
@@ -90,6 +89,7 @@ class Estimator:
         self._shift, self._announced = np.zeros(3), np.zeros(3)  # the source's, as last followed
         self._source_resets = 0
         self._ignoring, self._dead_reckoning_time = False, 0.0  # until `configure`
+        self._output_gains = np.zeros(3)  # with which the reported state follows the filter's
         self._ratios = np.zeros(3)
         self._last_reading = plant.data.qpos[:3].copy()
         self._samples: deque[tuple[Array, Array] | None] = deque()
@@ -122,6 +122,7 @@ class Estimator:
         """Unless these parameters turn motion capture off, it uses whatever source it has."""
         self._ignoring = parameters.get("EKF2_EV_CTRL") == 0
         self._dead_reckoning_time = parameters["EKF2_NOAID_TOUT"] / 1e6 - _NOAID_HEAD_START
+        self._output_gains[:2] = _DT / parameters["EKF2_TAU_POS"], _DT / parameters["EKF2_TAU_VEL"]
 
     def flags(self, *, at_rest: bool) -> int:
         """ESTIMATOR_STATUS's flags."""
@@ -191,7 +192,7 @@ class Estimator:
         if not self.valid and self._plant.touching_ground:  # PX4 then assumes that it stands still
             self._error[:, 1:] = 0
             self._covariance[_HORIZONTAL] = np.diag(np.square(_RESTING_SIGMAS))
-        self._output += _DT / _OUTPUT_TIME * (self._error @ _TO_PRESENT.T - self._output)
+        self._output += self._output_gains * (self._error @ _TO_PRESENT.T - self._output)
         self._output[:, 2] = self._error[:, 2]
 
     @property
