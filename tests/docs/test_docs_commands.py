@@ -48,7 +48,12 @@ class Session:
             words += ["--tune", "1"]
         connection = next((word for word in words if word.startswith(("/dev/", "udp:"))), None)
         if connection:
-            self.link = self.link or self.start_simulator(["--wall", "9"])
+            mocap = ["--mocap"] if "--mocap" in words else []
+            if mocap:  # the simulator's stream stands in for the source that is named
+                at = words.index("--mocap")
+                del words[at : at + 2]
+            if not self.link or bool(mocap) != self.link[-1].startswith("--mocap"):
+                self.start_simulator(["--wall", "9", *mocap])
             at = words.index(connection)
             words[at : at + 1] = self.link[:1] if command == "search" else self.link
             if command == "fly":
