@@ -83,6 +83,9 @@ class MotionCapture(Protocol):
     def take(self) -> list[Measurement]:
         """The readings since the last call."""
 
+    def base_problem(self) -> str | None:
+        """Why there has been no pose of the base lately, if so."""
+
     def notices(self) -> list[str]:
         """Words on each marker that has been lost or found since the last call."""
 

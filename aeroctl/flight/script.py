@@ -147,6 +147,9 @@ class Script(ABC):
         """Waits for the next tick, and raises the most severe new fault that ends this stage."""
         yield
         found = self.monitor.faults(self.now, self._gap, self.joints)
+        # PX4 may show that it has no pose before the tracker does, and the marker is the cause.
+        if self.vehicle.mocap and (cause := self.vehicle.mocap.base_problem()):
+            found = [Fault("marker_lost", cause) if f.name == "pose_lost" else f for f in found]
         new = [f for f in found if f.name not in self.faults]
         for fault in new:
             self.frame_trusted &= not FAULTS[fault.name].blinds

@@ -122,7 +122,7 @@ def _simulator_process(scene: "Scene") -> Iterator[list[str]]:
         pickle.dump(scene, process.stdin)
         process.stdin.flush()
         addresses = process.stdout.readline().decode().split()
-        if len(addresses) != 2 + scene.mocap:
+        if len(addresses) != (3 if scene.mocap else 2):
             raise Error("the simulator did not start; try aeroctl sim")
         try:
             yield addresses

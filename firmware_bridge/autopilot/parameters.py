@@ -103,10 +103,10 @@ def _problem(name: str, wanted: Value, found: dict[str, Value]) -> str | None:
             name, value = f"{name} times {factor}", value * found[factor]
     elif name in GAINS:
         tolerance = GAIN_TOLERANCE
-    elif name in _OUTPUT_FILTERS and wanted <= value <= _STOCK_OUTPUT_TIME:
-        return None
-    elif (name == "EKF2_EV_CTRL" and value == wanted + _VISION_VELOCITY) or (
-        name == "MAN_OVERRIDE_SPD" and 0 < value < wanted
+    elif (
+        (name in _OUTPUT_FILTERS and wanted <= value <= _STOCK_OUTPUT_TIME)
+        or (name == "EKF2_EV_CTRL" and value == wanted + _VISION_VELOCITY)
+        or (name == "MAN_OVERRIDE_SPD" and 0 < value < wanted)
     ):
         return None
     if abs(value - wanted) <= tolerance * abs(wanted):

@@ -52,7 +52,8 @@ def find_source(name: str | SourceClass) -> SourceClass:
         raise Error(
             f"this needs {error.name}; install the mocap extra: pip install '.[mocap]'"
         ) from error
-    return partial(client, address=parse_address(place if ":" in place else f"{place}:{port}"))
+    has_port = ":" in place or place.isdecimal()
+    return partial(client, address=parse_address(place if has_port else f"{place}:{port}"))
 
 
 def _checked(source: SourceClass, name: object) -> SourceClass:

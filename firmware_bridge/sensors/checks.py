@@ -80,7 +80,7 @@ def _sample(px4: Px4, feed: MocapFeed) -> tuple[list[Measurement], list[float]]:
 def _stream_finding(
     feed: MocapFeed, robot: Robot, poses: list[MarkerPose], ages: list[float]
 ) -> Finding:
-    if problem := feed.problem(feed.base):
+    if problem := feed.base_problem():
         remedy = "" if feed.failure else "; check its markers, the cameras' view and mocap.units"
         return Finding("mocap", False, problem + remedy)
     rate = len(poses) / _SAMPLE_TIME

@@ -73,6 +73,9 @@ class MocapFeed:
             return None
         return self.failure or f"{marker.name} {marker.excuse or _NO_FRAMES}"
 
+    def base_problem(self) -> str | None:
+        return self.problem(self.base)
+
     def notices(self) -> list[str]:
         notices = []
         for marker in (self.base, self.tip) if self.table.tip else (self.base,):
@@ -95,7 +98,9 @@ def motion_capture(
         stack.callback(setattr, px4, "listeners", px4.listeners.copy())
         stack.callback(setattr, px4, "mocap", None)
         with TimeServer(px4).synchronising():
-            reader = start(Relay(source, robot, px4.clock, forward), px4.clock, partial(_wait_until_down, px4))
+            reader = start(
+                Relay(source, robot, px4.clock, forward), px4.clock, partial(_wait_until_down, px4)
+            )
             stack.callback(reader.close)
             px4.mocap = feed = MocapFeed(px4, robot, reader)
             if not px4.wait_for(lambda: feed.heard, _OPEN_TIME):
@@ -117,4 +122,6 @@ def _wait_until_down(px4: Px4, reason: str | None = None) -> None:
     px4.wait_for(lambda: False, _HEARTBEAT_TIME)
     if status.armed and reason:
         warnings.warn(f"{reason}; PX4 keeps its pose until it is disarmed", stacklevel=2)
-    px4.wait_for(lambda: not status.armed or clock.now() - status.heard_at > _LINK_SILENCE, math.inf)
+    px4.wait_for(
+        lambda: not status.armed or clock.now() - status.heard_at > _LINK_SILENCE, math.inf
+    )

@@ -120,5 +120,7 @@ def _numbers(values: ArrayLike | None, count: int) -> Array | None:
         return None
     array = np.asarray(values, float)
     if array.shape != (count,):
-        raise Error(f"the source gave the shape {array.shape}; give 3 numbers for a place and 4 for an attitude")
+        raise Error(
+            f"the source gave {array.size} numbers; give 3 for a place and 4 for an attitude"
+        )
     return array if np.isfinite(array).all() else None

@@ -23,10 +23,13 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     (tmp_path / "line.csv").write_text("y,z\n0,1.2\n0.6,1.3\n")
 
 
-def test_a_whole_flight_in_real_time_over_mavlink():
+@pytest.mark.parametrize("options", [[], ["--mocap", "sim"]])
+def test_a_whole_flight_in_real_time_over_mavlink(options):
     leaning_east = ["--corners", *["2", "-3", "1", "1.4", "-3", "1", "2", "-3.1", "2"]]
     result = subprocess.run(
-        [*AEROCTL, "fly", "line.csv", "--json", *leaning_east], capture_output=True, text=True
+        [*AEROCTL, "fly", "line.csv", "--json", *leaning_east, *options],
+        capture_output=True,
+        text=True,
     )
     assert result.returncode == 0, result.stderr
     flight = json.loads(result.stdout)
@@ -50,8 +53,17 @@ def test_ctrl_c_leaves_the_simulator_running_for_the_landing():
 
 
 @pytest.mark.skipif("AEROCTL_PX4" not in os.environ, reason="set AEROCTL_PX4 to a PX4 SITL binary")
-def test_a_whole_flight_against_real_px4(capsys):
-    command = [*AEROCTL, "sim", "--arm", "127.0.0.1:0", "--px4", os.environ["AEROCTL_PX4"]]
+@pytest.mark.parametrize(("options", "error"), [([], 0.003), (["--mocap=127.0.0.1:0"], 0.0006)])
+def test_a_whole_flight_against_real_px4(options, error, capsys):
+    command = [
+        *AEROCTL,
+        "sim",
+        "--arm",
+        "127.0.0.1:0",
+        "--px4",
+        os.environ["AEROCTL_PX4"],
+        *options,
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             link = process.stdout.readline().split("CURVE")[1].split()
@@ -62,4 +74,4 @@ def test_a_whole_flight_against_real_px4(capsys):
     assert flight["coverage"] == 1
     assert flight["faults"] == []
     assert flight["strike"] is None
-    assert flight["mean_error_m"] < 0.003
+    assert flight["mean_error_m"] < error

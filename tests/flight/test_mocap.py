@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from flying import ROBOT, amended
+from flying import ROBOT, SHORT, amended
 from lockstep import simulator
 from mocap_servers import robot_with
 from rig import Rig, decode
@@ -12,13 +12,17 @@ from rig import Rig, decode
 import aeroctl
 from aeroctl.cli import main
 from aeroctl.firmware_bridge.autopilot.checks import px4_findings
+from aeroctl.firmware_bridge.sensors.catalogue import find_source
+from aeroctl.flight_log.memory import MemoryLog
 from aeroctl.flight_log.records import Reading, Step
 from aeroctl.measurements import Imu, MarkerPose, TipPosition
 from aeroctl.robots.description import ROBOT_FILES
 from aeroctl.sim.sitl.in_memory import EPOCH
 
 Y_UP, Z_UP, UPSIDE_DOWN = ("x", "-z", "y"), ("x", "y", "z"), ("x", "z", "-y")
-LAB = robot_with(tip="tip", axes=("y", "-x", "z"), units="mm", body_axes=Y_UP, body_offset=(0.03, 0, 0.1))
+LAB = robot_with(
+    tip="tip", axes=("y", "-x", "z"), units="mm", body_axes=Y_UP, body_offset=(0.03, 0, 0.1)
+)
 
 
 class Watched(Rig):
@@ -65,6 +69,7 @@ def test_it_flies_on_the_forwarded_pose_alone(flown):
     assert flown.faults == {}
     assert flown.landed
     assert flown.result.coverage == 1
+    assert flown.mean_error() < 0.001
     assert flown.longest_gap() < 0.08
 
 
@@ -80,12 +85,23 @@ def test_the_tracker_is_left_to_take_off_the_declared_delay(flown):
 
 @pytest.mark.parametrize("kind", [MarkerPose, TipPosition, Imu])
 def test_each_reading_reaches_the_tracker_once(flown, kind):
-    steps, times = [step.time for step in flown.of(Step)], [m.time for m in flown.measurements(kind)]
+    steps, times = (
+        [step.time for step in flown.of(Step)],
+        [m.time for m in flown.measurements(kind)],
+    )
     resumed = steps[np.diff(steps).argmax() + 1]
     assert np.diff(steps).max() > 0.025
     assert np.diff(times).min() > 0.003
     assert len(times) > 0.95 * 100 * (steps[-1] - steps[0])
     assert sum(resumed - 0.08 < time <= resumed - 0.02 for time in times) >= 5
+
+
+def test_the_log_replays_exactly(tmp_path):
+    tracker = aeroctl.Tracker(SHORT, robot="flexible", beam="nominal")
+    result = aeroctl.fly(tracker, aeroctl.Simulation(), mocap="sim", log=tmp_path / "a.mcap")
+    assert result.failure is None
+    assert result.mean_error_m < 0.0008
+    assert main(["replay", str(result.log)]) == 0
 
 
 def test_the_imu_is_in_the_bodys_frame(flown):
@@ -113,6 +129,7 @@ def test_px4_is_never_sent_a_bad_pose(fault):
     rig.when("take-off", 2, lambda: rig.inject(fault)).fly()
     assert rig.forwarded_errors().max() < 0.005
     assert max(sent - stamp for sent, stamp, *_ in rig.poses) < 0.15
+    assert next(iter(rig.faults)) == "marker_lost"
     assert any(event.name == "mocap" for event in rig.events)
     assert rig.landed
 
@@ -202,7 +219,10 @@ def test_a_bad_marker_is_refused_on_the_ground(fault, check, words):
 
 @pytest.mark.parametrize(
     ("name", "value", "words"),
-    [("EKF2_EV_DELAY", 20.0, "EKF2_EV_DELAY set"), ("EKF2_EV_CTRL", 0, "does not take up the pose")],
+    [
+        ("EKF2_EV_DELAY", 20.0, "EKF2_EV_DELAY set"),
+        ("EKF2_EV_CTRL", 0, "does not take up the pose"),
+    ],
 )
 def test_px4_must_take_the_pose_as_it_is(name, value, words):
     rig = Rig(mocap=True)
@@ -216,6 +236,34 @@ def test_the_command_reads_the_simulators_natnet_stream(capsys):
         assert main(["check", *link, "--json"]) == 0
     found = {finding["name"]: finding["detail"] for finding in json.loads(capsys.readouterr().out)}
     assert {"mocap", "imu", "gravity", "tip marker", "fusion"} <= set(found)
+
+
+class OwnSource:
+    """A user's source. This one passes on the simulator's stream, at the address in `stream`."""
+
+    stream = ""
+
+    def __init__(self, robot, clock):
+        self.inner = find_source(self.stream)(robot, clock)
+
+    def read(self):
+        frame = self.inner.read()
+        return frame and aeroctl.MocapFrame(frame.time, list(frame.position), frame.attitude)
+
+    def close(self):
+        self.inner.close()
+
+
+def test_a_users_class_is_a_source(monkeypatch):
+    tracker, findings = aeroctl.Tracker(SHORT, robot=robot_with(body="base")), []
+    with simulator("--mocap") as (address, _, arm, stream):
+        monkeypatch.setattr(OwnSource, "stream", stream.partition("=")[2])
+        with pytest.raises(aeroctl.Error, match="not confirmed"):
+            aeroctl.fly(
+                tracker, address, log=MemoryLog(), confirm=lambda _: False, arm=arm,
+                mocap=OwnSource, on_checks=findings.extend,
+            )  # fmt: skip
+    assert "fusion" in [finding.name for finding in findings]
 
 
 @pytest.mark.parametrize(
@@ -235,7 +283,10 @@ def test_a_wrong_source_is_refused_before_anything_is_opened(words, error, capsy
 
 @pytest.mark.parametrize(
     ("words", "error"),
-    [(["--mocap", "optitrack:127.0.0.1"], "belongs to a connection"), (["--fault", "tip-hidden"], "add --mocap")],
+    [
+        (["--mocap", "optitrack:127.0.0.1"], "belongs to a connection"),
+        (["--fault", "tip-hidden"], "add --mocap"),
+    ],
 )
 def test_the_built_in_simulator_has_only_its_own_markers(words, error, capsys, tmp_path):
     assert main(["fly", "wave", "--fast", "--log", str(tmp_path / "a.mcap"), *words]) == 1

@@ -73,7 +73,12 @@ class Motive(Server):
 
     def __init__(self, version=(4, 1), lose=(), eager=False, strange_asset=False):
         super().__init__(socket.SOCK_DGRAM)
-        self.version, self.lose, self.eager, self.strange = version, list(lose), eager, strange_asset
+        self.version, self.lose, self.eager, self.strange = (
+            version,
+            list(lose),
+            eager,
+            strange_asset,
+        )
         self.requests, self.client = [], None
 
     def run(self):
@@ -112,10 +117,16 @@ class Motive(Server):
         items += [(77, bytes(12))] * self.strange
         return ints(len(items)) + b"".join(self.sized(*item) for item in items)
 
-    def frame(self, time, drone=ELSEWHERE, nozzle=ELSEWHERE, dot=None, hidden=(), latency=0, cut=None):
+    def frame(
+        self, time, drone=ELSEWHERE, nozzle=ELSEWHERE, dot=None, hidden=(), latency=0, cut=None
+    ):
         """The bodies are not in the order of their descriptions."""
         bodies = b""
-        for name, (position, rotation) in (("nozzle", nozzle), ("wand", ELSEWHERE), ("drone", drone)):
+        for name, (position, rotation) in (
+            ("nozzle", nozzle),
+            ("wand", ELSEWHERE),
+            ("drone", drone),
+        ):
             bodies += ints(dict(self.IDS)[name]) + floats(*position, *rotation.as_quat(), 0.0002)
             bodies += struct.pack("<h", name not in hidden)
         arm = text("arm") + ints(2) + floats(5, 5, 5, *(dot or (0, 0, 0)))
@@ -148,7 +159,9 @@ class Qtm(Server):
                 self.send(1, text("QTM RT Interface connected"))
                 while self.readable(self.client):
                     size, _ = struct.unpack("<II", self.client.recv(8, socket.MSG_WAITALL))
-                    words = self.client.recv(size - 8, socket.MSG_WAITALL)[:-1].decode().lower().split()
+                    words = (
+                        self.client.recv(size - 8, socket.MSG_WAITALL)[:-1].decode().lower().split()
+                    )
                     if not self.mute:
                         self.answer(*words)
 
@@ -158,7 +171,10 @@ class Qtm(Server):
         elif not self.live:
             self.send(0, text("Parameters not available"))
         elif command == "getparameters":
-            self.send(2, text(f"<QTM_Parameters_Ver_1.19>{self.settings(*words)}</QTM_Parameters_Ver_1.19>"))
+            self.send(
+                2,
+                text(f"<QTM_Parameters_Ver_1.19>{self.settings(*words)}</QTM_Parameters_Ver_1.19>"),
+            )
         elif command == "streamframes":
             self.components = words[1:]
             self.frame(0.0)
@@ -167,7 +183,9 @@ class Qtm(Server):
         if component == "3d":
             labels = "".join(f"<Label><Name>{name}</Name></Label>" for name in ("rim", "dot"))
             bones = '<Bones><Bone From="rim" To="dot"/></Bones>'
-            return f"<The_3D><AxisUpwards>+Z</AxisUpwards><Labels>2</Labels>{labels}{bones}</The_3D>"
+            return (
+                f"<The_3D><AxisUpwards>+Z</AxisUpwards><Labels>2</Labels>{labels}{bones}</The_3D>"
+            )
         point = "<Point><X>1</X><Y>2</Y><Z>3</Z><Name>corner</Name></Point>"
         bodies = "".join(f"<Body><Name>{name}</Name>{point}</Body>" for name in self.bodies)
         return f"<The_6D><Bodies>{len(self.bodies)}</Bodies>{bodies}</The_6D>"
@@ -186,9 +204,15 @@ class Qtm(Server):
         bodies = struct.pack("<ihh", len(self.bodies), 0, 0)
         for name in self.bodies:
             position, rotation = {"drone": drone, "nozzle": nozzle}.get(name, ELSEWHERE)
-            columns = [value for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1)) for value in rotation.apply(axis)]
+            columns = [
+                value
+                for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))
+                for value in rotation.apply(axis)
+            ]
             bodies += b"\xff" * 48 if name in hidden else floats(*position, *columns)
         markers = struct.pack("<Ihh", 2, 0, 0) + floats(5, 5, 5, *(dot or [math.nan] * 3))
         parts = [{"6d": (5, bodies), "3d": (1, markers)}[name] for name in self.components]
         content = b"".join(struct.pack("<II", 8 + len(data), kind) + data for kind, data in parts)
-        self.send(3, struct.pack("<qII", round(time * 1e6), round(time * 100), len(parts)) + content)
+        self.send(
+            3, struct.pack("<qII", round(time * 1e6), round(time * 100), len(parts)) + content
+        )

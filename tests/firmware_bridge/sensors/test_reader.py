@@ -8,10 +8,11 @@ import signal
 import time
 
 import pytest
-from mocap_servers import PATIENCE, robot_with
+from mocap_servers import PATIENCE, Motive, Qtm, robot_with
 
 from aeroctl import MocapFrame
 from aeroctl.firmware_bridge.sensors import reader as reader_module
+from aeroctl.firmware_bridge.sensors.catalogue import find_source
 from aeroctl.firmware_bridge.sensors.reader import ForkedReader
 from aeroctl.firmware_bridge.sensors.relay import Relay
 from aeroctl.flight.realtime import SystemClock
@@ -54,6 +55,18 @@ def start(monkeypatch):
             return reader, stack.enter_context(os.fdopen(poses, "rb"))
 
         yield start
+
+
+@pytest.mark.parametrize(("name", "kind"), [("optitrack", Motive), ("qualisys", Qtm)])
+def test_each_client_works_in_it(start, name, kind):
+    with kind() as server:
+        reader, poses = start(find_source("{}:{}:{}".format(name, *server.address)))
+        end = time.monotonic() + PATIENCE
+        while not select.select([poses], [], [], 0.01)[0] and time.monotonic() < end:
+            if kind is Motive and server.client:  # QTM sends its first frame unasked
+                server.frame(time.monotonic())
+        reader.close()
+    assert poses.read(1) == b"."
 
 
 def test_it_goes_on_forwarding_while_nobody_reads_its_reports(start):

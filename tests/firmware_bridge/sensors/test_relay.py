@@ -72,7 +72,9 @@ def test_a_rigid_body_with_its_own_axes_and_origin():
     stream = Stream(body_axes=("y", "-x", "z"), body_offset=(0.1, 0.0, 0.05))
     base = stream.give(MocapFrame(0, (0, 0, 1), LEVEL), 0).base
     assert np.allclose(base.position, [0, -0.1, 0.95])
-    assert np.allclose(Rotation.from_quat(np.roll(base.attitude, -1)).as_rotvec(), [0, 0, np.pi / 2])
+    assert np.allclose(
+        Rotation.from_quat(np.roll(base.attitude, -1)).as_rotvec(), [0, 0, np.pi / 2]
+    )
 
 
 @pytest.mark.parametrize("drift", [-1e-4, 0, 1e-4])
