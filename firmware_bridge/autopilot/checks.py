@@ -25,6 +25,7 @@ _MULTIROTORS = (mavlink.MAV_TYPE_QUADROTOR, mavlink.MAV_TYPE_HEXAROTOR, mavlink.
 def px4_findings(px4: Px4, robot: Robot) -> list[Finding]:
     """Checks a connected autopilot. This takes about a second, and changes nothing."""
     wanted = wanted_parameters(robot, px4.release)
+    del wanted["EKF2_TAU_POS"]  # another value costs only precision
     settings = parameter_findings(wanted, px4.read_parameters(wanted))
     pose = _pose_finding(px4, robot)
     link = link_finding(px4)

@@ -16,8 +16,6 @@ _RATE_DIGITS = 3  # significant digits of a converted gain
 _OVERRIDE_SPEED_SINCE = (1, 18)  # the release in which MAN_OVERRIDE_SPD replaced COM_RC_OVERRIDE
 _MAX_OVERRIDE_SPEED = 1.0  # stick travel per s that takes over; it is PX4's default
 _VISION_VELOCITY = 4  # the bit of EKF2_EV_CTRL that only some motion capture systems can feed
-_OUTPUT_FILTERS = ("EKF2_TAU_POS", "EKF2_TAU_VEL")  # a slower one costs only precision
-_STOCK_OUTPUT_TIME = 0.25  # s, their default, which is the slowest that passes
 # The check that a parameter belongs to, by how its name begins. The first match counts.
 _TOPICS = {
     "gains": ("MC_", "MPC_"),
@@ -103,10 +101,8 @@ def _problem(name: str, wanted: Value, found: dict[str, Value]) -> str | None:
             name, value = f"{name} times {factor}", value * found[factor]
     elif name in GAINS:
         tolerance = GAIN_TOLERANCE
-    elif (
-        (name in _OUTPUT_FILTERS and wanted <= value <= _STOCK_OUTPUT_TIME)
-        or (name == "EKF2_EV_CTRL" and value == wanted + _VISION_VELOCITY)
-        or (name == "MAN_OVERRIDE_SPD" and 0 < value < wanted)
+    elif (name == "EKF2_EV_CTRL" and value == wanted + _VISION_VELOCITY) or (
+        name == "MAN_OVERRIDE_SPD" and 0 < value < wanted
     ):
         return None
     if abs(value - wanted) <= tolerance * abs(wanted):

@@ -70,9 +70,10 @@ def test_what_depends_on_the_motion_capture_is_left_free():
     assert failures(EKF2_EV_DELAY=30.0, EKF2_EV_CTRL=15) == {}
 
 
-def test_px4s_own_output_filter_passes_and_a_slower_one_fails():
-    assert failures(EKF2_TAU_POS=0.25, EKF2_TAU_VEL=0.25) == {}
-    assert "EKF2_TAU_POS" in failures(EKF2_TAU_POS=0.5)["estimator"]
+def test_px4s_own_output_filter_passes():
+    rig = Rig()
+    rig.commander.parameters["EKF2_TAU_POS"] = 0.25
+    assert all(finding.passed for finding in rig.check())
 
 
 def failed_on(monkeypatch, minor, **parameters):

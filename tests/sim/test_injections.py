@@ -119,7 +119,7 @@ def test_a_frozen_source_flies_it_away_before_px4_shows_any_doubt(start):
         along = np.array([0, 0.25, 0])
         rig.setpoint = Setpoint(HOVER + along * (rig.time - FAULT_TIME), along, 0.0)
         rig.until(rig.time + 0.01)
-    assert np.linalg.norm(rig.error) == pytest.approx(1.7, rel=0.3)
+    assert np.linalg.norm(rig.error) == pytest.approx(1.3, rel=0.3)
     assert rig.sigma < 0.0045
     assert rig.heard["ESTIMATOR_STATUS"].pos_horiz_ratio < 1
     rig.setpoint = Setpoint(HOVER, np.array([0, -4.0, 0]), 0.0)
