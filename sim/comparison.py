@@ -93,6 +93,7 @@ def compare_controllers(
     speed: float = 0.3,
     robot: Robot | None = None,
     policy: Policy | None = None,
+    max_wind: float | None = None,
     sensors: Sequence[str] = (),
     progress: Callable[[list[Case]], Iterable[Case]] = iter,
 ) -> list[ScoreTable]:
@@ -100,7 +101,7 @@ def compare_controllers(
 
     `curves` and `controllers` are keyed by the names to show. `speed` is the tip's, in m/s.
     `sensors` names those that go straight to the controller. `progress` wraps the list of
-    flights, as `tqdm` does.
+    flights, as `tqdm` does. `max_wind` is as for `Tracker`.
 
     Returns a table for each beam and then for each controller, with changes from the first table.
     Raises `Error` if there are no seeds, a condition is unknown, or a curve cannot be flown.
@@ -117,7 +118,9 @@ def compare_controllers(
     for case in progress(cases):
         make_step = controllers.get(case.controller)
         beam: Beam = "nominal" if make_step else case.controller
-        tracker = Tracker(curves[case.curve], speed, robot=robot, policy=policy, beam=beam)
+        tracker = Tracker(
+            curves[case.curve], speed, robot=robot, policy=policy, beam=beam, max_wind=max_wind
+        )
         # The stem leaves a curve file's wind the same wherever the file is kept.
         episode = seeded_episode(tracker, Path(case.curve).stem, case.condition, case.seed, sensors)
         results[case] = episode.fly(

@@ -84,6 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
         speed=arguments.speed,
         robot=robot,
         policy=policy,
+        max_wind=arguments.max_wind,
         sensors=arguments.sensors,
         progress=partial(tqdm, unit="flight", disable=None, leave=False),
     )
