@@ -22,6 +22,7 @@ class Tuning(Record, frozen=True):
     damping: float = 0.603  # the damping ratio of that error
     along_share: float = 0.368  # share of the feedback that is kept along the curve
     lead: float = 0.686  # share by which a change of torque is overdriven, against the servo's lag
+    softening: float = 1.0  # share of the chatter limiter's cut that the feedback takes
     preview: float = 0.00413  # s by which the curve's acceleration is fed forward early
     friction_share: float = 1.06  # share of the estimated Coulomb friction that is fed forward
     friction_preview: float = 0.0131  # s ahead at which a joint's direction is judged
@@ -33,7 +34,7 @@ class Tuning(Record, frozen=True):
     ringing_limit: float = 2.0  # times the chatter cap: the swing of a motor that counts as ringing
 
     # The model
-    servo_lag_share: float = 0.933  # share of the robot file's torque lag that is modelled
+    servo_lag_share: float = 0.933  # share of the servo's lag that is modelled
     rate_lag: float = 0.001  # s by which every rate trails the slope of its position
     stick_time: float = 0.0081  # s in which friction stops a slow joint
     stick_width: float = 0.00332  # rad/s added to the band of rates in which a joint sticks
@@ -48,6 +49,7 @@ class Tuning(Record, frozen=True):
     disturbance_noise: float = 0.00025  # share of the torque limit: a joint disturbance's drift
     torque_noise: float = 0.00092  # share of the torque limit: a servo's error in one step
     stick_noise: float = 0.408  # share of the Coulomb friction: its error in a joint at rest
+    backlash_noise: float = 0.0  # N m for each rad of play: the error of the yaw joint's torque
 
     # Sensor noise
     position_noise_scale: float = 2.5  # times the robot file's noise
@@ -73,6 +75,7 @@ class Tuning(Record, frozen=True):
     # Springs
     winding_cost: float = 0.782  # cost of a spring's ringing, beside that of its torque
     change_cost: float = 0.576  # cost of a change of torque, likewise
+    yaw_gain: float = 1.0  # factor on the yaw joint's feedback, part of which its play takes up
     link_noise_share: float = 0.146  # share of a motor's torque noise that its link has too
     compliance_drift: float = 0.000165  # share of a spring's compliance
 
@@ -114,6 +117,41 @@ _WITH_SPRINGS = Tuning(
     delay_noise_share=0.0743,
 )
 
+# Position servos have several times the friction, and backlash. So the filter trusts their torque
+# less, and the law spreads each change of torque over a few ticks, which is a lead below zero.
+_POSITION_SERVOS = Tuning(
+    bandwidth=45.0,
+)
+_POSITION_SERVOS_WITH_SPRINGS = replace(
+    _POSITION_SERVOS,
+    bandwidth=72.0,
+    damping=2.8,
+    along_share=0.18,
+    lead=-0.47,
+    softening=0.45,
+    preview=0.003,
+    friction_share=0.96,
+    friction_preview=0.0095,
+    friction_width=0.026,
+    ringing_limit=5.0,
+    servo_lag_share=0.89,
+    stick_time=0.007,
+    stiction_share=0.09,
+    disturbance_noise=0.0008,
+    torque_noise=0.016,
+    stick_noise=0.13,
+    backlash_noise=13.0,
+    body_rate_noise_scale=2.6,
+    joint_noise_scale=5.2,
+    joint_rate_noise_scale=9.0,
+    servo_gain_prior=0.07,
+    winding_cost=1.2,
+    change_cost=1.55,
+    yaw_gain=1.85,
+    link_noise_share=0.06,
+    tip_noise_scale=2.3,
+)
+
 
 def tuning_for(robot: Robot) -> Tuning:
     """The tuning that suits this robot.
@@ -121,7 +159,12 @@ def tuning_for(robot: Robot) -> Tuning:
     A loop with more delay than the reference robot's gets a lower bandwidth. The law's other gains
     need no change, because it works them out from the robot's model in each tick.
     """
-    tuning = _WITH_SPRINGS if robot.arm.stiffness else Tuning()
+    lag = robot.arm.torque_lag
+    if robot.position_loop:
+        tuning = _POSITION_SERVOS_WITH_SPRINGS if robot.arm.stiffness else _POSITION_SERVOS
+        lag += robot.position_loop.delay
+    else:
+        tuning = _WITH_SPRINGS if robot.arm.stiffness else Tuning()
     reference_delay = _DELAY_PERIODS * _REFERENCE_PERIOD + _REFERENCE_TORQUE_LAG
-    ratio = reference_delay / (_DELAY_PERIODS * robot.period + robot.arm.torque_lag)
+    ratio = reference_delay / (_DELAY_PERIODS * robot.period + lag)
     return replace(tuning, bandwidth=tuning.bandwidth * min(ratio**0.5, _MAX_BANDWIDTH_SCALE))

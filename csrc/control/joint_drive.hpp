@@ -26,7 +26,7 @@ class JointDrive {
     ringing_.update(&reading, dt);
     const Vec3 wanted = law_.torque(&reading, target, payload_, dt, stowing) + extra_torque;
     torque_ = limit_torque(robot_, wanted, torque_);
-    return servo_->command_for(torque_, reading.angles, reading.rates);
+    return law_.command_for(*servo_, torque_);
   }
 
  private:

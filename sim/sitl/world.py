@@ -87,7 +87,7 @@ class World:
             table = robot.mocap or SIMULATED_MOCAP
             self.cameras = Cameras(self.plant, table, source, self.schedule, source_random)
         direct = None if scene.mocap else source  # what reaches PX4 without the companion
-        self.servos = SimulatedServos(self.plant, self.schedule)
+        self.servos = SimulatedServos(self.plant, robot, self.schedule)
         self.step_time = float(self.plant.model.opt.timestep)
         self.pilot: Callable[[float], None] = lambda _: None  # is called with the time
         self.autopilot: Autopilot
@@ -159,5 +159,6 @@ class World:
             if number := request.number:
                 faults = [name for name in COMPANION_INJECTIONS if name in self.schedule.active]
                 state = SimulatorState(number, self.plant.tip.tolist(), self.plant.strike, faults)
+                state.position_servos = self.servos.by_position
                 for message in (state, self.servos.reply(number, lead)):
                     self._port.send(msgspec.msgpack.encode(message), peer)
