@@ -6,7 +6,7 @@ CPP := $(filter csrc/%,$(NATIVE))
 .PHONY: demo test real-time faults bench lint format oldest-runtime packages aarch64
 
 demo: .venv/built
-	$(BIN)/aeroctl fly examples/aero.svg --condition gusty
+	$(BIN)/aeroctl fly examples/aero.svg --robot flexible --mocap sim --beam nominal --condition gusty
 
 test: .venv/tools .venv/built
 	$(BIN)/pytest --numprocesses=logical --maxprocesses=4 --dist=worksteal

@@ -7,7 +7,16 @@ import torch
 from flying import episode, fly_until
 from torch import nn
 
+from aeroctl.sim.conditions import SENSORS
+
 TICKS = 1200  # of the wave's 1254
+FIELD = {"beam": "nominal", "condition": "field"}  # whose poses are as late as the markers
+EVERY_SENSOR = FIELD | {"changes": {"sensors": SENSORS}}
+CASES = {str(beam): {"beam": beam} for beam in ("nominal", (1, 1), "adaptive", (6, 6))} | {
+    "field": FIELD,
+    "every sensor": EVERY_SENSOR,
+    "flexible, every sensor": EVERY_SENSOR | {"robot": "flexible"},
+}
 
 
 class StockCritic(nn.Module):
@@ -41,10 +50,10 @@ def test_pytorch_yardstick(benchmark):
 
 
 @pytest.mark.benchmark(group="tick")
-@pytest.mark.parametrize("beam", ["nominal", (1, 1), "adaptive", (6, 6)], ids=str)
-def test_step(benchmark, beam):
+@pytest.mark.parametrize("case", CASES)
+def test_step(benchmark, case):
     """Replays a real flight's observations, so the ticks run back to back on true inputs."""
-    flown, replayed = (episode("wave", beam=beam) for _ in range(2))
+    flown, replayed = (episode("wave", **CASES[case]) for _ in range(2))
     observations = []
     for run in (flown, replayed):
         fly_until(run, 3.6)
