@@ -68,7 +68,9 @@ def test_a_wrong_robot_file_is_no_contact(changes):
     assert episode("star", "field", changes=changes, beam="nominal").fly().completed
 
 
-@pytest.mark.parametrize("changes", [{"friction_scale": 2}, {"servo_gain": (0.8, 0.8, 1.2)}], ids=str)
+@pytest.mark.parametrize(
+    "changes", [{"friction_scale": 2}, {"servo_gain": (0.8, 0.8, 1.2)}], ids=str
+)
 def test_friction_that_grows_with_the_load_is_no_contact(changes):
     assert episode("star", "field", changes=changes, robot="hobby", beam="nominal").fly().completed
 
