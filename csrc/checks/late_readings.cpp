@@ -17,6 +17,7 @@
 #include "estimation/spring_transition.cpp"
 #include "model/dynamics.cpp"
 #include "model/model.cpp"
+#include "model/servos/position_servo.cpp"
 #include "model/servos/servo.cpp"
 
 namespace aeroctl {
