@@ -1,6 +1,7 @@
 // Soft joint-space control, for stowing and unstowing. It needs no pose, so an abort can use it.
 #pragma once
 
+#include "control/joint_damper.hpp"
 #include "messages.hpp"
 #include "model/workspace.hpp"
 
@@ -8,7 +9,7 @@ namespace aeroctl {
 
 class JointLaw {
  public:
-  explicit JointLaw(const Robot& robot) : robot_(robot) {}
+  explicit JointLaw(const Robot& robot) : damper_(robot), robot_(robot) {}
 
   // The torque that follows `target`, in N m. `payload` is in kg, and `reading` may be null.
   //
@@ -34,7 +35,7 @@ class JointLaw {
     const Vec3 proportional =
         kStiffness * clamped(target.position - angles, Vec3::Constant(kMaxError));
     const Vec3 acceleration =
-        target.acceleration + proportional + kDamping * (target.velocity - rates);
+        target.acceleration + proportional + damper_.acceleration(target.velocity - rates, inertia, dt);
     integral_ = clamped(integral_ + kIntegralRate * dt * inertia.cwiseProduct(proportional),
                         kMaxIntegral * robot_.max_torque);
     const Vec3 slip =
@@ -48,13 +49,13 @@ class JointLaw {
   // The law is soft and well damped. A stiff, outstretched arm adds so much inertia that the
   // autopilot's attitude loop oscillates, while a yielding arm damps that oscillation.
   static constexpr double kStiffness = 70;        // 1/s^2
-  static constexpr double kDamping = 24;          // 1/s
   static constexpr double kIntegralRate = 1;      // 1/s
   static constexpr double kMaxError = 0.5;        // rad, past which the torque grows no more
   static constexpr double kMaxIntegral = 0.1;     // share of the torque limit
   static constexpr double kStowPush = 0.11;       // share of the torque limit
   static constexpr double kFrictionWidth = 0.05;  // rad/s over which friction changes sign
 
+  JointDamper damper_;
   const Robot& robot_;
   Vec3 integral_ = Vec3::Zero();
 };

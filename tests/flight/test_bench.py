@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from flying import ROBOT
+from flying import ROBOT, amended
 from rig import Rig
 
+import aeroctl
 from aeroctl.flight_log.records import Tick
 from aeroctl.messages import ArmCommand
 from aeroctl.runtime.checks import check_bench
@@ -21,6 +22,19 @@ def test_a_bench_run_moves_only_the_arm():
     assert rig.commands(after=rig.began("swing")) == []
     assert (np.ptp([tick.joints for tick in rig.of(Tick)], axis=0) > 1).all()
     rig.assert_torques_were_safe()
+
+
+@pytest.mark.parametrize("described", ["reference", "flexible"])
+@pytest.mark.parametrize("share", [0.5, 1.3])
+def test_a_springy_arm_does_not_ring_up(described, share):
+    robot = amended(ROBOT, "arm.stiffness", (100 * share, 100 * share, 60 * share))
+    robot = amended(robot, "arm.stiffness_tolerance", 0.0)
+    rig = Rig(robot=robot, beam="nominal", condition="field", wall=3.0)
+    rig.bench(robot=aeroctl.load_robot(described))
+    assert not rig.faults
+    changes = np.diff([tick.torque for tick in rig.of(Tick)], axis=0)
+    each_second = changes[: len(changes) // 100 * 100].reshape(-1, 100, 3).std(axis=1)
+    assert each_second.max() < ROBOT.arm.max_chatter / 2
 
 
 def test_a_flying_vehicle_is_no_bench():
