@@ -33,6 +33,13 @@ void bind_model(py::module_& module) {
       .def("joints_at_yaw", &joints_at_yaw)
       .def("tip", [](const Robot& robot,
                      const Vec3& joints) { return tip_of(robot, ArmAxes(robot, joints)); })
+      .def("tips",
+           [](const Robot& robot, Points rows) {
+             for (long row = 0; row < rows.rows(); ++row) {
+               rows.row(row) = tip_of(robot, ArmAxes(robot, rows.row(row)));
+             }
+             return rows;
+           })
       .def_property_readonly("reach", &Robot::reach)
       .def("rotor_gap", &rotor_gap)
       .def("rotor_extent", &rotor_extent)
