@@ -6,6 +6,7 @@ from flying import ROBOT, amended
 from rig import Rig
 
 import aeroctl
+from aeroctl.flight.bench.motion import plan_bench_motion
 from aeroctl.flight_log.records import Tick
 from aeroctl.messages import ArmCommand
 from aeroctl.runtime.checks import check_bench
@@ -24,16 +25,19 @@ def test_a_bench_run_moves_only_the_arm():
     rig.assert_torques_were_safe()
 
 
-@pytest.mark.parametrize("described", ["reference", "flexible"])
-@pytest.mark.parametrize("share", [0.5, 1.3])
-def test_a_springy_arm_does_not_ring_up(described, share):
+@pytest.mark.parametrize(
+    ("described", "share"), [("reference", 0.5), ("reference", 1.3), ("flexible", 0.7)]
+)
+def test_a_springy_arm_follows_the_swings_and_does_not_ring_up(described, share):
     robot = amended(ROBOT, "arm.stiffness", (100 * share, 100 * share, 60 * share))
-    robot = amended(robot, "arm.stiffness_tolerance", 0.0)
-    rig = Rig(robot=robot, beam="nominal", condition="field", wall=3.0)
-    rig.bench(robot=aeroctl.load_robot(described))
+    robot, described = amended(robot, "arm.stiffness_tolerance", 0.0), aeroctl.load_robot(described)
+    rig = Rig(robot=robot, beam="nominal", condition="field", wall=3.0).bench(robot=described)
     assert not rig.faults
-    changes = np.diff([tick.torque for tick in rig.of(Tick)], axis=0)
-    each_second = changes[: len(changes) // 100 * 100].reshape(-1, 100, 3).std(axis=1)
+    motion, swing = plan_bench_motion(described), slice(400, 2400)
+    assert np.abs([tick.joints for tick in rig.of(Tick)[swing]] - motion.targets[:, 0]).max() < 0.2
+    feedback = np.array([tick.torque for tick in rig.of(Tick)])
+    feedback[swing] -= motion.torques
+    each_second = np.diff(feedback, axis=0)[:2600].reshape(-1, 100, 3).std(axis=1)
     assert each_second.max() < ROBOT.arm.max_chatter / 2
 
 

@@ -55,7 +55,7 @@ class BenchRun(Script):
         drive = _core.JointDrive(self.robot, self.arm_command.torque, 0)
         unfold = _core.TauTrajectory(self.joints.angles, motion.targets[0, 0], UNFOLD_TIME)
         unfolding = ((unfold.at(time), np.zeros(3)) for time in np.arange(0, UNFOLD_TIME, period))
-        for target, shake in chain(unfolding, zip(motion.targets, motion.shakes, strict=True)):
+        for target, extra in chain(unfolding, zip(motion.targets, motion.torques, strict=True)):
             if self.stop_reason:
                 return
             if self.status.armed:
@@ -71,7 +71,7 @@ class BenchRun(Script):
             pose = self.fresh_pose() or _UNKNOWN_POSE
             self.log.add(Reading.of(Observation.of(joints, pose, self.measurements)))
             self.arm_command = ArmCommand(
-                *drive.step(joints.angles, joints.rates, target, shake, period, False)
+                *drive.step(joints.angles, joints.rates, target, extra, period, False)
             )
             try:
                 yield from self.next_tick()
