@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from aeroctl.policy import Policy, load_policy
     from aeroctl.robots.description import Robot, load_robot
     from aeroctl.routing.volume import Volume
-    from aeroctl.runtime.flying import fly
+    from aeroctl.runtime.flying import fly, run_bench
     from aeroctl.runtime.result import FlightResult
     from aeroctl.runtime.simulation import Simulation
     from aeroctl.tracker import Tracker
@@ -43,6 +43,7 @@ __all__ = [
     "load_policy",
     "load_robot",
     "read_curve",
+    "run_bench",
     "search",
 ]
 _HOMES = {
@@ -62,6 +63,7 @@ _HOMES = {
     "load_policy": "policy",
     "load_robot": "robots.description",
     "read_curve": "curves.reading",
+    "run_bench": "runtime.flying",
 }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from aeroctl.errors import Error
+from aeroctl.files import PathLike
 from aeroctl.firmware_bridge.autopilot.px4 import Px4
 from aeroctl.firmware_bridge.sensors.catalogue import SIMULATOR, with_simulated_mocap
 from aeroctl.firmware_bridge.sensors.feed import motion_capture
@@ -17,7 +18,7 @@ from aeroctl.firmware_bridge.servos.simulated import SimulatedArm
 from aeroctl.firmware_bridge.simulator import SimulatorClient
 from aeroctl.firmware_bridge.transport import Transport
 from aeroctl.processes import start_child
-from aeroctl.robots.description import Robot
+from aeroctl.robots.description import Robot, load_robot
 from aeroctl.routing.plane import Plane
 from aeroctl.runtime.connection import Connection, connect
 from aeroctl.tracker import Tracker
@@ -41,6 +42,8 @@ class Simulation:
         real_time: Whether to fly in real time, over sockets, against a separate process. Otherwise
             the same mission runs over MAVLink in memory, as fast as it can be computed.
         mocap: Whether motion capture goes to aeroctl, which forwards it to PX4, as with --mocap.
+        robot: The simulated vehicle, as a file or a name, if that is not the controller's robot.
+            With the same condition and seed, it has the same springs, zeros and payload each time.
     """
 
     condition: str = "gusty"
@@ -48,6 +51,7 @@ class Simulation:
     faults: Sequence[str] = ()
     real_time: bool = False
     mocap: bool = False
+    robot: Robot | PathLike | None = None
 
     @contextlib.contextmanager
     def connect(self, subject: Tracker | Robot) -> Iterator[Connection]:
@@ -59,7 +63,9 @@ class Simulation:
         robot = subject.robot if isinstance(subject, Tracker) else subject
         place = _around_route(subject) if isinstance(subject, Tracker) else _on_bench(robot)
         faults = (self.faults,) if isinstance(self.faults, str) else tuple(self.faults)
-        scene = Scene(robot, self.condition, self.seed, faults, **place, mocap=self.mocap)
+        scene = Scene(
+            self._vehicle(robot), self.condition, self.seed, faults, **place, mocap=self.mocap
+        )
         scene.check()
         if robot.mocap:  # the simulator lays its floor to suit the curve
             robot = replace(robot, mocap=replace(robot.mocap, floor=scene.start[2]))
@@ -75,6 +81,18 @@ class Simulation:
             px4.connect()
             with mocap_on_simulated_clock(px4, robot, clock):
                 yield connection_on_simulated_clock(px4, port, clock)
+
+    def _vehicle(self, described: Robot) -> Robot:
+        """The robot to simulate. Its motion capture streams as the controller's file says."""
+        if self.robot is None:
+            return described
+        vehicle = load_robot(self.robot)
+        if (vehicle.position_loop is None) != (described.position_loop is None):
+            raise Error(
+                f"only one of the robots {vehicle.name!r} and {described.name!r} has position "
+                "servos; simulate one whose servos take the same commands"
+            )
+        return replace(vehicle, mocap=described.mocap)
 
 
 def connection_on_simulated_clock(px4: Px4, port: Transport, clock: "SimulatedClock") -> Connection:
