@@ -15,7 +15,7 @@ _COMMANDS = {
     "fly": "fly a curve, in the simulator or on a vehicle",
     "search": "plan the flights that find a target soonest, and upload one to PX4",
     "init": "write a robot file to start from",
-    "identify": "fit friction, payload and delays to a log",
+    "identify": "fit friction, springs and the arm's geometry to a log",
     "sim": "run the simulator as a server",
     "check": "check a vehicle and this computer, without moving anything",
     "replay": "check that the tracker gives a log's commands again",

@@ -1,4 +1,4 @@
-"""Fit the joints' friction, the payload and the delays to a bench run's or a flight's log.
+"""Fit friction, payload, delays and springs to a log and, with a tip marker, the arm's geometry.
 
 example: aeroctl identify logs/bench.mcap --update mine.toml
 """
@@ -7,6 +7,8 @@ import argparse
 from pathlib import Path
 
 from aeroctl.cli import options
+
+EXTRA = "calibrate"  # needed only for a log with a tip marker
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aeroctl.geometry import Array
+from aeroctl.identification.estimate import SIGMAS_IN_INTERVAL
 
 _MAX_ITERATIONS = 10  # the problem is nearly linear, so few are needed
 _CONVERGED_STEP = 0.05  # standard deviations: a smaller step of every unknown ends the iteration
 _DIFFERENCE_STEP = 1e-3  # of an unknown's prior standard deviation, for finite differences
 _OUTLIER_RATIO = 2.5  # times the median segment's residual, past which a segment is down-weighted
 _MIN_RESIDUAL = 1e-12  # keeps the weight of a perfect fit finite
-_SIGMAS_IN_INTERVAL = 2  # standard deviations in half of a 95% interval
 
 Residual = Callable[[Array], Array]  # from the unknowns to a (rows, columns) signal
 
@@ -106,7 +106,7 @@ def solve(
     # variance counts that too.
     robust_variances = ((gradients @ inverse.T) ** 2).sum(axis=0)
     deviations = np.sqrt(np.maximum(variances, robust_variances))
-    return unknowns, _SIGMAS_IN_INTERVAL * prior_std * deviations
+    return unknowns, SIGMAS_IN_INTERVAL * prior_std * deviations
 
 
 def _weights(residuals: Array, segments: Segments) -> Array:

@@ -38,8 +38,8 @@ def write_robot_file(path: Path, like: str) -> None:
 def update_robot_file(path: Path, values: dict[str, Any]) -> list[str]:
     """Sets these values in a robot file, and returns a description of each change.
 
-    `values` is nested like the file's tables. Raises `Error`, and leaves the file as it was, if
-    the result would not be a valid robot.
+    `values` is nested like the file's tables, and None removes a key. Raises `Error`, and leaves
+    the file as it was, if the result would not be a valid robot.
     """
     return _write(path.resolve(), read_text(path, MAX_SETTINGS_BYTES), values)
 
@@ -58,11 +58,16 @@ def _write(path: Path, text: str, values: dict[str, Any]) -> list[str]:
     return changes
 
 
-def _merge(table: Any, values: dict[str, Any]) -> Iterator[str]:
+def _merge(table: Any, values: dict[str, Any], prefix: str = "") -> Iterator[str]:
     """Sets the values in a tomlkit table, and yields a description of each change."""
     for key, value in values.items():
         if isinstance(value, dict):
-            yield from _merge(table[key], value)
+            yield from _merge(table[key], value, f"{prefix}{key}.")
         elif table.get(key) != value:
-            yield f"{key} = {value}, from {table.get(key, 0)}"
-            table[key] = value
+            was = f"from {table[key]}" if key in table else "which was not set"
+            if value is None:
+                yield f"{prefix}{key} is removed, {was}"
+                del table[key]
+            else:
+                yield f"{prefix}{key} = {value}, {was}"
+                table[key] = value
