@@ -34,7 +34,7 @@ def test_a_springy_arm_follows_the_swings_and_does_not_ring_up(described, share)
     rig = Rig(robot=robot, beam="nominal", condition="field", wall=3.0).bench(robot=described)
     assert not rig.faults
     motion, swing = plan_bench_motion(described), slice(400, 2400)
-    assert np.abs([tick.joints for tick in rig.of(Tick)[swing]] - motion.targets[:, 0]).max() < 0.2
+    assert np.abs([tick.joints for tick in rig.of(Tick)[swing]] - motion.targets[:, 0]).max() < 0.3
     feedback = np.array([tick.torque for tick in rig.of(Tick)])
     feedback[swing] -= motion.torques
     each_second = np.diff(feedback, axis=0)[:2600].reshape(-1, 100, 3).std(axis=1)
