@@ -1,5 +1,6 @@
 """Writes robot files and changes their values, keeping the comments."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -45,8 +46,9 @@ def update_robot_file(path: Path, values: dict[str, Any]) -> list[str]:
 
 
 def _write(path: Path, text: str, values: dict[str, Any]) -> list[str]:
-    document = tomlkit.parse(text)
-    changes = list(_merge(document, values))
+    changes = list(_merge(tomlkit.parse(text), values))
+    document = tomlkit.parse(_with_lines_for(values, text))
+    list(_merge(document, values))
     content = tomlkit.dumps(document).encode(errors="replace")
     try:
         ROBOT_FORMAT.read(msgspec.toml.decode(content), path)
@@ -56,6 +58,23 @@ def _write(path: Path, text: str, values: dict[str, Any]) -> list[str]:
         ) from error
     write_atomically(path, content)
     return changes
+
+
+def _with_lines_for(values: dict[str, Any], text: str) -> str:
+    """Gives each new key a line: its own if that is commented out, or else its table's first.
+
+    tomlkit would put it last, below any table that is commented out there and may be restored.
+    """
+    document = tomlkit.parse(text).unwrap()
+    for name, table in values.items():
+        for key, value in table.items() if isinstance(table, dict) else ():
+            if value is not None and key not in document.get(name, {}):
+                header = rf"^\[{name}\].*\n"
+                commented = rf"({header}(?:(?!#? ?\[).*\n)*?)# {key} = [^#\n]*?( *#.*)?$"
+                text, found = re.subn(commented, rf"\1{key} = 0\2", text, count=1, flags=re.M)
+                if not found:
+                    text = re.sub(header, rf"\g<0>{key} = 0\n", text, count=1, flags=re.M)
+    return text
 
 
 def _merge(table: Any, values: dict[str, Any], prefix: str = "") -> Iterator[str]:
