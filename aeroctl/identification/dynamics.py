@@ -72,6 +72,7 @@ class Springs:
     compliance: Estimate  # rad per N m, for each joint; zero is rigid
     torques: Array  # N m through each spring, with a row for each of the recording's times
     torque_doubt: Array  # the share by which each joint's torques may be off, at 95%
+    flown: bool  # the joints then stick so often that the torques are too rough to measure a spring
 
 
 def fit_dynamics(
@@ -110,7 +111,7 @@ def fit_dynamics(
     instrument = MomentumBalance(robot, recording, angles, rates, body_rates, velocity)
 
     if robot.position_loop:
-        return _without_torques(measured, rate_delay)
+        return _without_torques(measured, rate_delay, flown)
 
     prior = _prior(robot, known.compliance if known else None, flown)
     solution = solve(measured, segments, *prior, _CORRELATED_ROWS, instrument)
@@ -129,16 +130,20 @@ def fit_dynamics(
         pose_delay_s=pose_delay if flown else Estimate.unknown(),
     )
     ringing = Estimate(springs.value, _RINGING_DOUBT * springs.interval)
-    return dynamics, Springs(ringing, measured.spring_torques(values), gain.interval / gain.value)
+    return dynamics, Springs(
+        ringing, measured.spring_torques(values), gain.interval / gain.value, flown
+    )
 
 
-def _without_torques(balance: MomentumBalance, rate_delay: Estimate) -> tuple[Dynamics, Springs]:
+def _without_torques(
+    balance: MomentumBalance, rate_delay: Estimate, flown: bool
+) -> tuple[Dynamics, Springs]:
     """A position servo does not give the logged torque, so only the links' own needs are known."""
     each, one = Estimate.unknown(3), Estimate.unknown()
     compliance = Estimate(np.zeros(3), np.full(3, SIGMAS_IN_INTERVAL * _COMPLIANCE_STD))
     return (
         Dynamics(each, each, each, each, one, one, rate_delay, one),
-        Springs(compliance, balance.link_torques(), np.full(3, _LINK_TORQUE_DOUBT)),
+        Springs(compliance, balance.link_torques(), np.full(3, _LINK_TORQUE_DOUBT), flown),
     )
 
 
@@ -161,7 +166,7 @@ def _prior(robot: Robot, compliance: Estimate | None, flown: bool) -> tuple[Arra
         compliance.interval / SIGMAS_IN_INTERVAL if compliance else np.full(3, _COMPLIANCE_STD),
         (_PAYLOAD_STD, _DELAY_STD, _STAMP_STD if flown else _FIXED_STAMP_STD),
     ]
-    return np.ravel(mean), np.ravel(std)
+    return np.array(mean, float).ravel(), np.array(std, float).ravel()
 
 
 def _sliding_segments(robot: Robot, recording: Recording, rates: Array) -> Segments:

@@ -139,7 +139,7 @@ def _calibration_notes(calibration: Calibration, fit: Fit) -> list[str]:
     if calibration.source in _BASE_NOTES:
         notes.append(_BASE_NOTES[calibration.source])
     if calibration.zeros_conditional:
-        notes.append("The zeros hold only if the geometry that is left as it was is right.")
+        notes.append("The zeros' intervals assume that the file is right wherever there is a ?.")
     if unseen := [JOINT_NAMES[joint] for joint in np.flatnonzero(fit.directions == 0)]:
         notes.append(f"The log does not show the direction of the {' or the '.join(unseen)}.")
     return notes

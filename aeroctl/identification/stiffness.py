@@ -48,8 +48,12 @@ def stiffness_of(compliance: Estimate, arm: Arm) -> Stiffness:
         kept = np.full(3, not rigid)
         return Stiffness(compliance, None if rigid else in_file, arm.stiffness_tolerance, kept)
 
-    # The file needs a spring in every joint. One that is lost in the noise gets the noise's size.
-    fitted = np.clip(np.fmax(value, interval / 2), 1 / _MAX_STIFFNESS, 1 / _MIN_STIFFNESS)
+    # The file needs a spring in every joint. One that is lost in the noise is taken to be like the
+    # clearest, as far as the log allows.
+    guess = np.minimum(value[np.argmax(value / interval)], np.maximum(value, 0) + interval / 2)
+    fitted = np.clip(
+        np.where(value > interval, value, guess), 1 / _MAX_STIFFNESS, 1 / _MIN_STIFFNESS
+    )
     values, shares = 1 / fitted, margin / np.maximum(fitted - margin, 1 / _MAX_STIFFNESS)
     kept = np.zeros(3, bool)
     if in_file is not None:

@@ -145,7 +145,7 @@ def _delay(seconds: float) -> float:
 
 
 def _rounded_up(value: float, decimals: int) -> float:
-    return round(math.ceil(round(value * 10**decimals, 6)) * 0.1**decimals, decimals)
+    return round(math.ceil(round(value * 10.0**decimals, 6)) * 0.1**decimals, decimals)
 
 
 def _if_precise(estimate: Estimate, otherwise: ArrayLike, tolerance: float = 0.0) -> Any:

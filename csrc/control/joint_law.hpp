@@ -75,7 +75,7 @@ class JointLaw {
   const Robot& robot_;
   const RingingDetector& ringing_;
   Vec3 rate_error_ = Vec3::Zero();  // rad/s, filtered
-  Motion path_;  // the last target, brought near the reading
+  Motion path_;                     // the last target, brought near the reading
   Vec3 integral_ = Vec3::Zero();
 };
 

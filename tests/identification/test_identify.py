@@ -40,6 +40,14 @@ def test_a_bench_run_corrects_a_rough_file(robot):
     assert np.isnan(errors.pop("pose delay")).all()
     for key, error in errors.items():
         assert np.abs(error).max() < 0.15, key
+    assert fit.stiffness.values is None
+
+
+@pytest.mark.parametrize("robot", [ROBOT, HEAVY], ids=lambda robot: robot.name)
+def test_a_flight_of_a_rigid_arm_shows_no_spring(robot):
+    random = np.random.default_rng(24)
+    log = flight_log(robot, draw_condition("field", random), random)
+    assert identify(robot, Recording(log)).stiffness.values is None
 
 
 def test_a_bench_needs_no_pose_and_survives_gaps():

@@ -47,22 +47,24 @@ def calibrate(
 
     compliance = full[place.COMPLIANCE]
     doubt = np.hypot(compliance.interval, springs.torque_doubt * compliance.value)
-    stiffness = stiffness_of(Estimate(compliance.value, doubt), robot.arm)
-    # What stays as it was is held there, and the rest is fitted again to make up for it.
-    mean[place.COMPLIANCE], std[place.COMPLIANCE] = stiffness.modelled_compliance, 0
-    determined = _is_determined(full, mean)
-    is_zero = np.zeros(place.COUNT, bool)
-    is_zero[place.ZEROS] = True
-    std[~determined & ~is_zero] = 0
-    given = fit_closely(model, used, full.value, mean, std)
-    # The zeros come last. Given the file's other values, even a flight may show them.
-    late = is_zero & ~determined
-    intervals = np.where(late, given.interval, full.interval)
+    compliance = springs.compliance if springs.flown else Estimate(compliance.value, doubt)
+    stiffness = stiffness_of(compliance, robot.arm)
+
+    # What is not determined is held at the file's value. The zeros are judged last, because given
+    # the file's other values even a flight may show them.
+    determined, late = _is_determined(full, mean), np.zeros(place.COUNT, bool)
+    late[place.ZEROS] = ~determined[place.ZEROS]
+    std[~determined & ~late] = 0
+    given = fit_closely(model, used, full.value, mean, std) if late.any() else full
     determined |= late & _is_determined(given, mean)
     std[~determined] = 0
+    mean[place.COMPLIANCE], std[place.COMPLIANCE] = stiffness.modelled_compliance, 0
+    # The rest is fitted again to make up for what is held, which moves it from its best estimate.
     values = fit_closely(model, used, given.value, mean, std).value if std.any() else mean
+    best = np.where(late, given.value, full.value)
+    shown = np.where(determined, values, best)
     estimate = Estimate(
-        np.where(determined, values, np.where(late, given.value, full.value)), intervals
+        shown, np.hypot(np.where(late, given.interval, full.interval), shown - best)
     )
 
     in_file = place.of_robot(robot)
