@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aeroctl.flight_log.reader import ReadableLog
+from aeroctl.flight_log.records import Event
 from aeroctl.geometry import Array
 from aeroctl.identification.calibration.directions import find_directions, locate_base
 from aeroctl.identification.calibration.result import Calibration
@@ -38,7 +39,9 @@ def identify_log(log: ReadableLog) -> Fit:
     try:
         return identify(log.header.robot, Recording(log.entries()))
     except UnfitLogError as error:
-        raise UnfitLogError(f"{log.name}: {error}") from error
+        fault = next((e for e in log.entries() if isinstance(e, Event) and e.kind == "fault"), None)
+        cause = f" ended with {fault.name} ({fault.detail})" if fault else ""
+        raise UnfitLogError(f"{log.name}{cause}: {error}") from error
 
 
 def identify(robot: Robot, recording: Recording) -> Fit:

@@ -15,6 +15,7 @@ _LABEL_WIDTH = 24  # characters, for the longest label
 _CELL_WIDTH = 18  # characters, for a value and its interval; the mark after them takes one more
 _CELLS_WIDTH = 58  # characters, for three marked cells and a space
 _MILLI = 1e3  # from kg to g, from s to ms, and likewise for m and rad
+_RIGID_INTERVAL = 0.005  # rad per N m; a wider interval could hide a spring that matters
 _NOTABLE_SHARE = 0.01  # of outliers; noise alone gives fewer
 
 # Each part of a calibration: its key in JSON, its label in the table, and its place.
@@ -85,7 +86,7 @@ def fit_as_table(fit: Fit, robot: Robot) -> list[str]:
 
 def _spring_rows(fit: Fit, robot: Robot) -> list[str]:
     springs, in_file = fit.stiffness, place.of_robot(robot)[place.COMPLIANCE]
-    precise = ~springs.kept | (springs.values is None)
+    precise = ~springs.kept | ((springs.values is None) & (springs.compliance.interval < _RIGID_INTERVAL))
     return [_marked_row("flex, mrad per N m", springs.compliance, precise, in_file, _MILLI)]
 
 

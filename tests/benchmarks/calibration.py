@@ -21,7 +21,6 @@ from aeroctl.identification.fit import identify_log
 from aeroctl.identification.output import fit_as_json
 from aeroctl.identification.update import apply_fit
 from aeroctl.robots.editing import write_robot_file
-from aeroctl.runtime.flying import run_bench
 from aeroctl.sim.episode import Episode
 from aeroctl.sim.training_curves import draw_training_curve
 
@@ -40,7 +39,7 @@ def calibrated(like, vehicle, seed):
         path, log = Path(folder, "mine.toml"), Path(folder, "bench.mcap")
         write_robot_file(path, like)
         simulation = aeroctl.Simulation("field", seed, mocap=True, robot=vehicle)
-        assert not run_bench(aeroctl.load_robot(path), simulation, log=log).faults
+        assert not aeroctl.run_bench(aeroctl.load_robot(path), simulation, log=log).faults
         began = time.process_time()
         fit = identify_log(FlightLog(log))
         apply_fit(path, fit, FlightLog(log))
@@ -66,7 +65,7 @@ def fly_mission(robot, vehicle, seed):
 def report_flights(label, flights):
     errors, chatter, completed = np.array(flights).T * [[1e3], [1], [1]]
     print(
-        f"  {label:<24}{np.nanmean(errors):.2f} mm (worst {np.nanmax(errors):.2f}), chatter "
+        f"  {label:<26}{np.nanmean(errors):.2f} mm (worst {np.nanmax(errors):.2f}), chatter "
         f"{np.nanmax(chatter):.3f} N m, {completed.sum():.0f} of {len(flights)} completed"
     )
 

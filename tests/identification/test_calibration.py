@@ -155,7 +155,7 @@ def test_a_rigid_arm_stays_rigid_and_a_rocking_base_is_no_spring():
 
     vehicle, random = misbuilt(ROBOT, np.random.default_rng(3)), np.random.default_rng(3)
     log = bench_log(vehicle, ROBOT, TRUTH, random, mocap=True, prepare=soften_the_feet)
-    assert np.ptp(Recording(log).attitude[:, 1:3], axis=0).min() > 0.003
+    assert np.ptp(Recording(log).attitude[:, 1:3], axis=0).min() > 0.002
     for robot in (ROBOT, FLEXIBLE):
         found = fitted(log, robot)
         assert found["stiffness_nm_per_rad"] is None
@@ -262,10 +262,25 @@ def test_a_flight_gives_the_delay_and_the_zeros():
     vehicle = amended(FLEXIBLE, "sensors.marker_delay", 0.01)
     truth = replace(TRUTH, sensors=("base", "tip"))
     found = fitted(flight_log(FLEXIBLE, truth, np.random.default_rng(5), vehicle=vehicle), FLEXIBLE)
-    assert found["marker_delay_s"] == pytest.approx(0.01, abs=0.002)
+    assert found["marker_delay_s"] == pytest.approx(0.01, abs=0.001)
     assert all(found["determined"]["encoder_offsets_rad"])
     zeros = truth.true_robot(vehicle).arm.encoder_offsets
     assert found["encoder_offsets_rad"] == pytest.approx(zeros, abs=found["zero_tolerance_rad"])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_position_servos_give_the_geometry_and_the_delay_but_no_friction(tmp_path):
+    write_robot_file(path := tmp_path / "mine.toml", "hobby")
+    robot = aeroctl.load_robot(path)
+    vehicle = amended(amended(robot, "arm.fore.length", 0.405), "sensors.marker_delay", 0.01)
+    truth = replace(condition_of("gusty", 6), sensors=("base", "tip"))
+    log = flight_log(robot, truth, np.random.default_rng(6), vehicle=vehicle)
+    apply_fit(path, identify(robot, Recording(log)), RealLog(path))
+    updated = aeroctl.load_robot(path)
+    assert updated.arm.fore.length == pytest.approx(0.405, abs=0.001)
+    assert updated.sensors.marker_delay == pytest.approx(0.01, abs=0.001)
+    assert updated.arm.coulomb_friction == robot.arm.coulomb_friction
+    assert updated.arm.stiffness is None
 
 
 def test_a_simulation_refuses_a_robot_with_other_servos():

@@ -19,6 +19,7 @@ from aeroctl.robots.description import Robot
 _PRECISE_ANGLE = 0.005  # rad
 _PRECISE_LENGTH = 0.003  # m
 _PRECISE_DELAY = 0.002  # s
+_STRICT_SHARE = 0.5  # of those, while a zero is in doubt
 _CLEAR_RATIO = 2.0  # intervals between the fit and the file
 _MAX_MISS = 0.006  # m, the median miss of a fit that can be trusted
 _MIN_INLIER_SHARE = 0.5  # of the sightings
@@ -54,6 +55,9 @@ def calibrate(
     # the file's other values even a flight may show them.
     determined, late = _is_determined(full, mean), np.zeros(place.COUNT, bool)
     late[place.ZEROS] = ~determined[place.ZEROS]
+    if late.any():  # a value that only just passes may be the one that such a zero is confused with
+        strict = _is_determined(full, mean, _STRICT_SHARE)
+        determined[place.GEOMETRY] = strict[place.GEOMETRY]
     std[~determined & ~late] = 0
     given = fit_closely(model, used, full.value, mean, std) if late.any() else full
     determined |= late & _is_determined(given, mean)
@@ -126,7 +130,7 @@ def _require_plausible(estimate: Estimate, in_file: Array) -> None:
         )
 
 
-def _is_determined(estimate: Estimate, in_file: Array) -> NDArray[np.bool_]:
+def _is_determined(estimate: Estimate, in_file: Array, share: float = 1) -> NDArray[np.bool_]:
     # The tool's offset has no such bound, so that a tool in the arm's plane stays there.
     precise = np.zeros(place.COUNT)
     precise[place.ZEROS] = precise[place.TILT] = _PRECISE_ANGLE
@@ -134,7 +138,7 @@ def _is_determined(estimate: Estimate, in_file: Array) -> NDArray[np.bool_]:
     precise[place.DELAY] = _PRECISE_DELAY
     precise[place.COMPLIANCE] = precise[place.BASE_ERRORS] = np.inf
     differs = np.abs(estimate.value - in_file) > _CLEAR_RATIO * estimate.interval
-    determined: NDArray[np.bool_] = (estimate.interval <= precise) | differs
+    determined: NDArray[np.bool_] = (estimate.interval <= share * precise) | differs
     return determined
 
 

@@ -13,6 +13,7 @@ LENGTHS = slice(3, 5)  # m, of the upper and the fore link
 MOUNT = slice(5, 8)  # m: forward, left and up
 TILT = slice(8, 10)  # rad, of the mount
 TOOL_LEFT = 10  # m; the tool's other two offsets cannot be told from a length and a zero
+GEOMETRY = slice(3, 11)  # the last four together
 DELAY = 11  # s by which the markers are older than their stamps
 COMPLIANCE = slice(12, 15)  # rad per N m
 # The errors of the base's measured pose are fitted too, so that the others' intervals count them.
