@@ -19,9 +19,11 @@ _MAX_SWING_SHARE = 1 / 3  # of a joint's range, to either side
 _FREQUENCIES = (0.13, 0.15, 0.17)  # Hz
 # A quick shake on top of the swing reveals the motors' inertia and lag. Its frequency sweeps, which
 # tells a spring from an inertia. It stays well below the resonance of a usable arm.
-_FIRST_SHAKE_FREQUENCIES = (9.0, 7.0, 4.3)  # Hz
-_LAST_SHAKE_FREQUENCIES = (3.1, 3.0, 10.0)  # Hz
+_FIRST_SHAKE_FREQUENCIES = (3.1, 7.0, 4.3)  # Hz
+_LAST_SHAKE_FREQUENCIES = (9.0, 3.0, 10.0)  # Hz
 _SHAKE_RATE = 0.35  # rad/s that the shake should reach
+# It fades where the swing is slow, because a joint that keeps reversing hides its friction.
+_FULL_SHAKE_RATE = 0.6  # rad/s of the swing, above which it does not
 _MAX_SHAKE = 0.1  # of the torque limit
 _MAX_SHAKE_CHATTER = 0.45  # of the chatter cap
 _MIN_GAP = 0.12  # m from the rotors and the ground, since the arm may still differ from its file
@@ -54,9 +56,8 @@ def plan_bench_motion(robot: Robot) -> BenchMotion:
     rates = np.gradient(angles, period, axis=0)
 
     targets = np.stack([angles, rates, np.gradient(rates, period, axis=0)], axis=1)
-    return BenchMotion(
-        targets, _swing_torques(robot, targets) + ease * _shakes(robot, centre, len(times))
-    )
+    shakes = np.minimum(np.abs(rates) / _FULL_SHAKE_RATE, 1) * _shakes(robot, centre, len(times))
+    return BenchMotion(targets, _swing_torques(robot, targets) + ease * shakes)
 
 
 def _swing_torques(robot: Robot, targets: Array) -> Array:
