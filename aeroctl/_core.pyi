@@ -121,6 +121,7 @@ class Tracker:
     rang: bool
     payload: float
     route_time: float
+    force: _Array
     tip: _Array
     window: _Floats
     response: _Array
