@@ -86,7 +86,9 @@ def fit_as_table(fit: Fit, robot: Robot) -> list[str]:
 
 def _spring_rows(fit: Fit, robot: Robot) -> list[str]:
     springs, in_file = fit.stiffness, place.of_robot(robot)[place.COMPLIANCE]
-    precise = ~springs.kept | ((springs.values is None) & (springs.compliance.interval < _RIGID_INTERVAL))
+    precise = ~springs.kept | (
+        (springs.values is None) & (springs.compliance.interval < _RIGID_INTERVAL)
+    )
     return [_marked_row("flex, mrad per N m", springs.compliance, precise, in_file, _MILLI)]
 
 

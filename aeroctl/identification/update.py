@@ -150,7 +150,9 @@ def _rounded_up(value: float, decimals: int) -> float:
 
 def _if_precise(estimate: Estimate, otherwise: ArrayLike, tolerance: float = 0.0) -> Any:
     """Returns the rounded, non-negative estimate where it is precise, and `otherwise` elsewhere."""
-    return np.where(estimate.is_precise(tolerance), _rounded(np.nan_to_num(estimate.value)), otherwise).tolist()
+    return np.where(
+        estimate.is_precise(tolerance), _rounded(np.nan_to_num(estimate.value)), otherwise
+    ).tolist()
 
 
 _rounded = np.vectorize(lambda value: float(f"{max(value, 0):.{_SIGNIFICANT_DIGITS}g}"))
