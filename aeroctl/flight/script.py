@@ -17,7 +17,7 @@ from aeroctl.measurements import Measurement
 from aeroctl.messages import ArmCommand, Joints, Pose, Setpoint
 from aeroctl.robots.description import Robot
 
-LIMP = ArmCommand(np.zeros(3))
+LIMP = ArmCommand(np.zeros(3))  # a position servo keeps its goal, and only `Arm.disable` frees it
 _ANSWER_TIME = 5.0  # s that the autopilot has to do what it was asked
 _RESTORE_TIME = 1.0  # s to wait at the end for the autopilot to use its position source again
 _MAX_POSE_AGE = 0.15  # s; an older pose no longer says where the vehicle is
@@ -147,6 +147,9 @@ class Script(ABC):
         """Waits for the next tick, and raises the most severe new fault that ends this stage."""
         yield
         found = self.monitor.faults(self.now, self._gap, self.joints)
+        # PX4 may show that it has no pose before the tracker does, and the marker is the cause.
+        if self.vehicle.mocap and (cause := self.vehicle.mocap.base_problem()):
+            found = [Fault("marker_lost", cause) if f.name == "pose_lost" else f for f in found]
         new = [f for f in found if f.name not in self.faults]
         for fault in new:
             self.frame_trusted &= not FAULTS[fault.name].blinds
