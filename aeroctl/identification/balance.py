@@ -66,9 +66,10 @@ class MomentumBalance:
         """Returns the torque that each servo passed on to its link, N m."""
         return derivative(self._spring_impulse(unknowns, self._smooth_sign_integral))
 
-    def link_torques(self) -> Array:
-        """Returns the torque that each link needed if the arm is rigid and has no payload, N m."""
-        return derivative(self._link_impulses(0.0)[0])
+    def link_torques(self) -> tuple[Array, Array]:
+        """Returns the torque that each link needed, N m, and what each kg at the tip would add."""
+        unloaded, per_kg = self._link_impulses(0.0)
+        return derivative(unloaded), derivative(per_kg)
 
     def _spring_impulse(self, unknowns: Array, sign_integral: Array) -> Array:
         """Returns the servos' impulse, less what their own friction and rotors took."""

@@ -43,7 +43,9 @@ _FIXED_STAMP_STD = 1e-6  # s: holds the timestamp error at zero when the base do
 
 # A joint that sticks now and then looks a little springy, which the residuals do not show.
 _RINGING_DOUBT = 2.0  # times the interval of a compliance
-_LINK_TORQUE_DOUBT = 0.3  # the share of the links' torques that an unknown payload may add
+# The shares by which torques from the links' masses may be off. The yaw's has no weight in it, only
+# an acceleration, which is mostly noise.
+_LINK_TORQUE_DOUBT = (2.0, 0.15, 0.15)
 
 # The controller's model delays every rate a little behind its angle, and shortens the servos' lag.
 # The fit allows for both, so that its results mean what the controller takes them to mean.
@@ -73,6 +75,7 @@ class Springs:
     torques: Array  # N m through each spring, with a row for each of the recording's times
     torque_doubt: Array  # the share by which each joint's torques may be off, at 95%
     flown: bool  # the joints then stick so often that the torques are too rough to measure a spring
+    torques_per_kg: Array | None = None  # what a payload adds, unless the torques include it
 
 
 def fit_dynamics(
@@ -140,10 +143,11 @@ def _without_torques(
 ) -> tuple[Dynamics, Springs]:
     """A position servo does not give the logged torque, so only the links' own needs are known."""
     each, one = Estimate.unknown(3), Estimate.unknown()
+    torques, per_kg = balance.link_torques()
     compliance = Estimate(np.zeros(3), np.full(3, SIGMAS_IN_INTERVAL * _COMPLIANCE_STD))
     return (
         Dynamics(each, each, each, each, one, one, rate_delay, one),
-        Springs(compliance, balance.link_torques(), np.full(3, _LINK_TORQUE_DOUBT), flown),
+        Springs(compliance, torques, np.array(_LINK_TORQUE_DOUBT), flown, per_kg),
     )
 
 

@@ -86,10 +86,10 @@ def fitted(entries, robot=ROBOT):
     return fit_as_json(identify(robot, Recording(entries)))
 
 
-def assert_geometry(found, true=TRUE, keys=tuple(BOUNDS)):
+def assert_geometry(found, true=TRUE, keys=tuple(BOUNDS), scale=1):
     for key in keys:
         assert np.all(found["determined"][key]), key
-        assert found[key] == pytest.approx(geometry_of(true)[key], abs=BOUNDS[key]), key
+        assert found[key] == pytest.approx(geometry_of(true)[key], abs=scale * BOUNDS[key]), key
 
 
 class RealLog:
@@ -272,15 +272,16 @@ def test_a_flight_gives_the_delay_and_the_zeros():
 def test_position_servos_give_the_geometry_and_the_delay_but_no_friction(tmp_path):
     write_robot_file(path := tmp_path / "mine.toml", "hobby")
     robot = aeroctl.load_robot(path)
-    vehicle = amended(amended(robot, "arm.fore.length", 0.405), "sensors.marker_delay", 0.01)
-    truth = replace(condition_of("gusty", 6), sensors=("base", "tip"))
-    log = flight_log(robot, truth, np.random.default_rng(6), vehicle=vehicle)
-    apply_fit(path, identify(robot, Recording(log)), RealLog(path))
+    vehicle = misbuilt(amended(robot, "arm.zero_tolerance", 0.009), np.random.default_rng(6))
+    log = bench_log(vehicle, robot, TRUTH, np.random.default_rng(6), mocap=True)
+    fit = identify(robot, Recording(log))
+    true = TRUTH.true_robot(vehicle)
+    assert_geometry(fit_as_json(fit), true, scale=2)  # the sag is known less well
+    apply_fit(path, fit, RealLog(path))
     updated = aeroctl.load_robot(path)
-    assert updated.arm.fore.length == pytest.approx(0.405, abs=0.001)
-    assert updated.sensors.marker_delay == pytest.approx(0.01, abs=0.001)
     assert updated.arm.coulomb_friction == robot.arm.coulomb_friction
-    assert updated.arm.stiffness is None
+    tolerance = updated.arm.stiffness_tolerance
+    assert true.arm.stiffness == pytest.approx(updated.arm.stiffness, rel=tolerance)
 
 
 def test_a_simulation_refuses_a_robot_with_other_servos():

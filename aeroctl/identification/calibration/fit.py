@@ -38,7 +38,7 @@ def calibrate(
     robot: Robot, recording: Recording, sightings: Sightings, springs: Springs
 ) -> tuple[Calibration, Stiffness]:
     """Raises `UnfitLogError` if the marker does not move as the tip of such an arm would."""
-    model = TipModel(robot, recording, springs.torques)
+    model = TipModel(robot, recording, springs)
     mean, std = place.prior(robot, springs.compliance, sightings.source)
     try:
         used, full = _fit_without_outliers(model, sightings, mean, std)
@@ -72,7 +72,7 @@ def calibrate(
     )
 
     in_file = place.of_robot(robot)
-    in_file[place.BASE_ERRORS] = values[place.BASE_ERRORS]
+    in_file[place.NUISANCES] = values[place.NUISANCES]
     misses = Misses(model, used)
     before, after = (float(np.sqrt(3 * np.mean(misses(each) ** 2))) for each in (in_file, values))
     calibration = Calibration(
@@ -136,7 +136,7 @@ def _is_determined(estimate: Estimate, in_file: Array, share: float = 1) -> NDAr
     precise[place.ZEROS] = precise[place.TILT] = _PRECISE_ANGLE
     precise[place.LENGTHS] = precise[place.MOUNT] = _PRECISE_LENGTH
     precise[place.DELAY] = _PRECISE_DELAY
-    precise[place.COMPLIANCE] = precise[place.BASE_ERRORS] = np.inf
+    precise[place.COMPLIANCE] = precise[place.NUISANCES] = np.inf
     differs = np.abs(estimate.value - in_file) > _CLEAR_RATIO * estimate.interval
     determined: NDArray[np.bool_] = (estimate.interval <= share * precise) | differs
     return determined

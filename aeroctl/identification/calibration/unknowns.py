@@ -20,8 +20,9 @@ COMPLIANCE = slice(12, 15)  # rad per N m
 BASE_SHIFT = slice(15, 18)  # m
 BASE_TURN = slice(18, 21)  # rad, as a rotation vector
 BASE_LAG = 21  # s by which the tip's readings are older than poses with the same stamp
-BASE_ERRORS = slice(15, 22)
-COUNT = 22
+PAYLOAD = 22  # kg at the tip, likewise, if the springs' torques leave it out
+NUISANCES = slice(15, 23)  # the last four together
+COUNT = 23
 
 # The priors' standard deviations. They are wide, so that the log decides whatever it can show, and
 # an earlier calibration is only a first guess.
@@ -29,6 +30,7 @@ _ZERO_STD = 0.05  # rad
 _LENGTH_STD = 0.02  # m, for the links, the mount and the tool
 _TILT_STD = 0.03  # rad
 _DELAY_STD = 0.05  # s
+_PAYLOAD_STD = 0.05  # kg
 _UNSEEN_SHIFT_STD = 1.0  # m, of a base that no sensor saw
 _UNSEEN_TURN_STD = 0.3  # rad, likewise
 
@@ -49,6 +51,7 @@ def prior(robot: Robot, compliance: Estimate, source: BaseSource) -> tuple[Array
     std[ZEROS], std[TILT], std[DELAY] = _ZERO_STD, _TILT_STD, _DELAY_STD
     std[LENGTHS] = std[MOUNT] = std[TOOL_LEFT] = _LENGTH_STD
     mean[COMPLIANCE], std[COMPLIANCE] = compliance.value, compliance.interval / SIGMAS_IN_INTERVAL
+    std[PAYLOAD] = _PAYLOAD_STD if robot.position_loop else 0
     if source == "autopilot":
         std[BASE_SHIFT], std[BASE_TURN] = robot.sensors.position, robot.sensors.attitude
         std[BASE_LAG] = _DELAY_STD
