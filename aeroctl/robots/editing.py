@@ -1,5 +1,6 @@
 """Writes robot files and changes their values, keeping the comments."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -38,15 +39,16 @@ def write_robot_file(path: Path, like: str) -> None:
 def update_robot_file(path: Path, values: dict[str, Any]) -> list[str]:
     """Sets these values in a robot file, and returns a description of each change.
 
-    `values` is nested like the file's tables. Raises `Error`, and leaves the file as it was, if
-    the result would not be a valid robot.
+    `values` is nested like the file's tables, and None removes a key. Raises `Error`, and leaves
+    the file as it was, if the result would not be a valid robot.
     """
     return _write(path.resolve(), read_text(path, MAX_SETTINGS_BYTES), values)
 
 
 def _write(path: Path, text: str, values: dict[str, Any]) -> list[str]:
-    document = tomlkit.parse(text)
-    changes = list(_merge(document, values))
+    changes = list(_merge(tomlkit.parse(text), values))
+    document = tomlkit.parse(_with_lines_for(values, text))
+    list(_merge(document, values))
     content = tomlkit.dumps(document).encode(errors="replace")
     try:
         ROBOT_FORMAT.read(msgspec.toml.decode(content), path)
@@ -58,11 +60,33 @@ def _write(path: Path, text: str, values: dict[str, Any]) -> list[str]:
     return changes
 
 
-def _merge(table: Any, values: dict[str, Any]) -> Iterator[str]:
+def _with_lines_for(values: dict[str, Any], text: str) -> str:
+    """Gives each new key a line: its own if that is commented out, or else its table's first.
+
+    tomlkit would put it last, below any table that is commented out there and may be restored.
+    """
+    document = tomlkit.parse(text).unwrap()
+    for name, table in values.items():
+        for key, value in table.items() if isinstance(table, dict) else ():
+            if value is not None and key not in document.get(name, {}):
+                header = rf"^\[{name}\].*\n"
+                commented = rf"({header}(?:(?!#? ?\[).*\n)*?)# {key} = [^#\n]*?( *#.*)?$"
+                text, found = re.subn(commented, rf"\1{key} = 0\2", text, count=1, flags=re.M)
+                if not found:
+                    text = re.sub(header, rf"\g<0>{key} = 0\n", text, count=1, flags=re.M)
+    return text
+
+
+def _merge(table: Any, values: dict[str, Any], prefix: str = "") -> Iterator[str]:
     """Sets the values in a tomlkit table, and yields a description of each change."""
     for key, value in values.items():
         if isinstance(value, dict):
-            yield from _merge(table[key], value)
+            yield from _merge(table[key], value, f"{prefix}{key}.")
         elif table.get(key) != value:
-            yield f"{key} = {value}, from {table.get(key, 0)}"
-            table[key] = value
+            was = f"from {table[key]}" if key in table else "which was not set"
+            if value is None:
+                yield f"{prefix}{key} is removed, {was}"
+                del table[key]
+            else:
+                yield f"{prefix}{key} = {value}, {was}"
+                table[key] = value

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from flying import ROBOT
+from flying import ROBOT, amended
 from rig import Rig
 
+import aeroctl
+from aeroctl.flight.bench.motion import plan_bench_motion
 from aeroctl.flight_log.records import Tick
 from aeroctl.messages import ArmCommand
 from aeroctl.runtime.checks import check_bench
@@ -21,6 +23,22 @@ def test_a_bench_run_moves_only_the_arm():
     assert rig.commands(after=rig.began("swing")) == []
     assert (np.ptp([tick.joints for tick in rig.of(Tick)], axis=0) > 1).all()
     rig.assert_torques_were_safe()
+
+
+@pytest.mark.parametrize(
+    ("described", "share"), [("reference", 0.5), ("reference", 1.3), ("flexible", 0.7)]
+)
+def test_a_springy_arm_follows_the_swings_and_does_not_ring_up(described, share):
+    robot = amended(ROBOT, "arm.stiffness", (100 * share, 100 * share, 60 * share))
+    robot, described = amended(robot, "arm.stiffness_tolerance", 0.0), aeroctl.load_robot(described)
+    rig = Rig(robot=robot, beam="nominal", condition="field", wall=3.0).bench(robot=described)
+    assert not rig.faults
+    motion, swing = plan_bench_motion(described), slice(400, 2400)
+    assert np.abs([tick.joints for tick in rig.of(Tick)[swing]] - motion.targets[:, 0]).max() < 0.3
+    feedback = np.array([tick.torque for tick in rig.of(Tick)])
+    feedback[swing] -= motion.torques
+    each_second = np.diff(feedback, axis=0)[:2600].reshape(-1, 100, 3).std(axis=1)
+    assert each_second.max() < ROBOT.arm.max_chatter / 2
 
 
 def test_a_flying_vehicle_is_no_bench():
