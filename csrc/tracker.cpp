@@ -30,7 +30,8 @@ Tracker::Tracker(const Robot& robot, const Tuning& tuning, Route route,
 
 const Command& Tracker::step(const Observation& observation, Beam beam, Deadline deadline) {
   sense(observation);
-  const Choice choice = plan(beam, deadline);
+  // The critic knows nothing of an arm that rings, and its torques would only excite it.
+  const Choice choice = plan(rang() ? kNominal : beam, deadline);
   act(choice.action < 0 ? Vec3::Zero() : planner_->task().residuals[choice.action]);
   command_.beam = choice.beam;
   return command_;
@@ -48,7 +49,7 @@ void Tracker::sense(const Observation& observation) {
 
   estimator_.update(observation, {clock_, known_joints_});
   faults_.check_estimator(clock_.now());
-  ringing_.update(joint_reading(), dt);
+  ringing_.update(joint_reading(), torque_, dt);
   if (ringing_.persists()) faults_.raise(Fault::kRinging);
   if (!was_started) wait_for_start(observation);
   if (!estimator_.started() && !faults_.any()) {
@@ -196,8 +197,7 @@ double Tracker::simulate_action(int action, Node& child) const {
 }
 
 Choice Tracker::plan(Beam beam, Deadline deadline) {
-  // The critic knows nothing of an arm that rings, and its torques would only excite it.
-  if (!engaged_ || !planner_ || beam.width == kNominal.width || rang()) return {};
+  if (!engaged_ || !planner_ || beam.width == kNominal.width) return {};
   const Vec3 error = sequence_.path_error(root_.law.tip, robot().period);
   const Vec3 across = sequence_.row().wall.normal.cross(reference_.tangent);
   const Difficulty difficulty{error.norm(), error.dot(across), sequence_.share_left(),

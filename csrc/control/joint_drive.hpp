@@ -23,7 +23,7 @@ class JointDrive {
   ArmCommand step(JointReading reading, const Motion& target, const Vec3& extra_torque, double dt,
                   bool stowing) {
     reading.angles -= robot_.encoder_offsets;
-    ringing_.update(&reading, dt);
+    ringing_.update(&reading, torque_, dt);
     const Vec3 wanted = law_.torque(&reading, target, payload_, dt, stowing) + extra_torque;
     torque_ = limit_torque(robot_, wanted, torque_);
     return law_.command_for(*servo_, torque_);

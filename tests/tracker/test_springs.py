@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from flying import ROBOT, SHORT, amended, episode, fly_tampered
+from flying import ROBOT, SHORT, amended, episode, fly_tampered, fly_until
 
 import aeroctl
-from aeroctl.sim.conditions import draw_condition
+from aeroctl.sim.conditions import draw_condition, draw_training_condition
 from aeroctl.sim.episode import Episode
 from aeroctl.sim.physics.plant import Hover
 
@@ -112,3 +112,11 @@ def test_an_arm_that_rings_at_any_gain_ends_the_flight():
 def test_a_rigid_arm_is_never_taken_to_ring(robot):
     flight, _ = fly_from_stow(robot, None)
     assert not flight.tracker.kernel.rang
+
+
+def test_the_jolt_of_a_start_is_not_taken_for_ringing():
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        flight = Episode(aeroctl.Tracker(SHORT), draw_training_condition(random), random)
+        fly_until(flight, 1)
+        assert not flight.tracker.kernel.rang
