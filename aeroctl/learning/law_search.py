@@ -44,6 +44,7 @@ _FIXED = (
     *("marker_stamp_prior", "tip_shift_prior", "tip_shift_drift", "zero_drift"),
     *("pose_position_drift", "pose_attitude_drift", "pose_velocity_drift"),
 )
+_POSITION_SERVOS_ONLY = ("softening", "yaw_gain", "backlash_noise")
 _SENSITIVE = ("bandwidth", "damping", "friction_share", "servo_lag_share", "moment_adaptation")
 _SENSOR_SETS = ((), ("tip",), (), SENSORS)  # the flights take these in turn
 
@@ -71,7 +72,8 @@ def _cost(robot: Robot, tuning: Tuning, generation: int) -> float:
 def search(generations: int, robot: Robot) -> None:
     """Runs CMA-ES, and prints each generation's mean tuning and its gain over the present one."""
     present = tuning_for(robot)
-    start = {name: value for name, value in asdict(present).items() if name not in _FIXED}
+    fixed = _FIXED if robot.position_loop else (*_FIXED, *_POSITION_SERVOS_ONLY)
+    start = {name: value for name, value in asdict(present).items() if name not in fixed}
 
     def tuning_at(logarithms: Array) -> Tuning:
         pairs = zip(start.items(), np.exp(logarithms), strict=True)

@@ -28,11 +28,13 @@ def check_load(joints: Array, robot: Robot) -> None:
             f"stowed, the arm of robot {robot.name!r} is in a rotor; check its stow and tool.offset"
         )
     holding = _holding_torque(joints, robot)
-    shares = holding / robot.arm.max_torque
+    # Friction that grows with the load takes its share of the load and of the motor's torque.
+    friction = np.array(robot.arm.load_friction)
+    shares = holding * (1 + friction) / (1 - friction) / robot.arm.max_torque
     if shares.max() > MAX_HOLDING:
         raise RouteError(
             f"the {JOINT_NAMES[shares.argmax()]} of robot {robot.name!r} needs {shares.max():.0%} "
-            f"of its max_torque just to hold the arm, over the limit of {MAX_HOLDING:.0%}; "
+            f"of its max_torque just to bear the arm, over the limit of {MAX_HOLDING:.0%}; "
             "lighten the tool"
         )
     least_gain = holding[1] / MAX_SAG / min(gains.attitude_gain[:2])

@@ -40,7 +40,7 @@ def test_a_tool_too_heavy_for_the_autopilot_is_refused_with_the_gain_that_bears_
     gain = float(re.search(r"rate_gain of ([\d.]+)", str(refusal.value))[1])
     tuned = amended(laden, "autopilot.rate_gain", (gain, gain, 0.3))
     assert episode(robot=tuned, beam="nominal").fly().completed
-    with pytest.raises(aeroctl.RouteError, match=r"shoulder .* just to hold"):
+    with pytest.raises(aeroctl.RouteError, match=r"shoulder .* just to bear"):
         episode(robot=amended(tuned, "arm.max_torque", (2, 1.5, 2)), beam="nominal")
 
 
@@ -66,3 +66,10 @@ def test_a_geared_joint_has_its_play_and_its_top_speed():
     assert gaps[:2] == pytest.approx([0.0022, -0.0022], abs=3e-4)
     # The top speed is where the torque that is left equals the friction.
     assert plant.joint_rates[0] == pytest.approx((3.2 - 0.1) / (3.2 / 4.8 + 0.08), rel=0.1)
+
+
+def test_friction_that_grows_with_the_load_counts_against_a_servo():
+    weak = amended(aeroctl.load_robot("hobby"), "arm.max_torque", (0.75, 0.75, 0.75))
+    episode(robot=amended(weak, "arm.load_friction", (0, 0, 0)), beam="nominal")
+    with pytest.raises(aeroctl.RouteError, match="just to bear"):
+        episode(robot=weak, beam="nominal")
