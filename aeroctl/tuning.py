@@ -88,6 +88,8 @@ class Tuning(Record, frozen=True):
     tip_shift_prior: float = 0.005  # m of the autopilot's position error, as a tip marker sees it
     tip_shift_drift: float = 0.0003  # m: the drift of that error over 10 ms
     zero_drift: float = 2e-05  # rad: the drift of a joint's zero, likewise
+    tip_offset_prior: float = 0.02  # m by which wrong dimensions may move the tip
+    tip_offset_drift: float = 1e-4  # m: the drift of that, as the arm's posture changes
     pose_position_drift: float = (
         0.0003  # m: the drift of the autopilot's position error, with a base marker
     )

@@ -61,6 +61,8 @@
   X(tip_shift_prior) \
   X(tip_shift_drift) \
   X(zero_drift) \
+  X(tip_offset_prior) \
+  X(tip_offset_drift) \
   X(pose_position_drift) \
   X(pose_attitude_drift) \
   X(pose_velocity_drift)

@@ -1,5 +1,6 @@
 """The wind, model errors and sensor errors of a simulated flight, unknown to the controller."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -103,6 +104,16 @@ def check_condition(name: str) -> str:
     if name not in _NAMED:
         raise Error(f"there is no condition {name!r}; choose from {', '.join(CONDITIONS)}")
     return name
+
+
+def warn_if_windier(name: str, max_wind: float | None) -> None:
+    """Warns if this condition has more than the stated wind, since the flight will then abort."""
+    if max_wind is not None and (wind := _NAMED[check_condition(name)].wind) > max_wind:
+        warnings.warn(
+            f"{name} has {wind:g} m/s of wind, over the stated {max_wind:g}, so it will probably "
+            "end in wind_limit; calm has none",
+            stacklevel=2,
+        )
 
 
 def check_sensors(names: Sequence[str]) -> tuple[str, ...]:

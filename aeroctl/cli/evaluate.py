@@ -68,8 +68,10 @@ def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from aeroctl.sim.comparison import compare_controllers, load_controller
-    from aeroctl.sim.conditions import CONDITIONS
+    from aeroctl.sim.conditions import CONDITIONS, warn_if_windier
 
+    for condition in arguments.conditions or CONDITIONS:
+        warn_if_windier(condition, arguments.max_wind)
     robot = load_robot(arguments.robot)
     policy = arguments.policy and load_policy(arguments.policy)
     tables = compare_controllers(

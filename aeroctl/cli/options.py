@@ -9,6 +9,7 @@ import msgspec
 
 from aeroctl.firmware_bridge.sensors.catalogue import FORMS
 from aeroctl.flight.protocols import Finding
+from aeroctl.robots.description import ROBOT_FILES
 from aeroctl.tracker import Beam
 
 BEAM_HELP = "adaptive, nominal (the law alone), greedy, or WIDTH,DEPTH such as 6,6"
@@ -45,7 +46,11 @@ def add_wind_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def add_robot_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--robot", type=Path, help="a robot file, or reference (default) or heavy")
+    parser.add_argument(
+        "--robot",
+        type=Path,
+        help=f"a robot file, or one of {', '.join(ROBOT_FILES)} (default reference)",
+    )
 
 
 def add_robot_arguments(parser: argparse.ArgumentParser) -> None:

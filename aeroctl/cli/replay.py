@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"{result.matching} of {result.steps} steps give the logged commands")
     if result.matching < result.steps:
         raise Error(
-            f"step {result.matching + 1} differs; rounding is the same only with the release "
-            f"({log.header.aeroctl_version}) and the kind of processor that flew"
+            f"step {result.matching + 1} differs by more than rounding; if the log is unchanged, "
+            f"replay it with the release that flew it ({log.header.aeroctl_version})"
         )
     return 0

@@ -27,14 +27,29 @@ def explain_validation_error(message: str, schema: type) -> str:
         r"Object contains unknown field `(.*?)`(?: - at `\$\.(.*)`)?", message, re.DOTALL
     )
     if not unknown:
-        return f"{message.replace('`$.', '`')}; correct the file"
+        return f"{message.replace('`$.', '`')}; {_remedy(message, schema)}"
     name, table = unknown[1], unknown[2] or ""
     place = f" in [{table}]" if table else ""
     return f"there is no key {name!r}{place}; {_suggestion(name.lower(), table, schema)}"
 
 
+def _remedy(message: str, schema: type) -> str:
+    """The choices of the key that the message names, or its `msgspec.Meta` description."""
+    key = re.search(r"at `\$\.([\w.]+)", message)
+    nodes = [
+        node for name, node in _fields(msgspec.inspect.type_info(schema)) if key and name == key[1]
+    ]
+    for node in nodes:
+        if isinstance(node, msgspec.inspect.Metadata) and node.extra_json_schema:
+            return str(node.extra_json_schema["description"])
+        if isinstance(node, msgspec.inspect.LiteralType) and "enum" in message:
+            return f"give one of {', '.join(map(repr, node.values))}"
+        nodes += getattr(node, "types", ()) or getattr(node, "item_types", ())
+    return "correct the file"
+
+
 def _suggestion(name: str, table: str, schema: type) -> str:
-    keys = [key.rpartition(".")[::2] for key in _dotted_keys(msgspec.inspect.type_info(schema))]
+    keys = [key.rpartition(".")[::2] for key, _ in _fields(msgspec.inspect.type_info(schema))]
     siblings = [key for its_table, key in keys if its_table == table]
     other_tables = [
         f"[{its_table}]" if its_table else "the top"
@@ -49,9 +64,11 @@ def _suggestion(name: str, table: str, schema: type) -> str:
     return f"the keys there are {', '.join(siblings)}"
 
 
-def _dotted_keys(node: msgspec.inspect.Type, prefix: str = "") -> Iterator[str]:
-    """Yields every key of a schema, such as "arm.upper.length"."""
+def _fields(
+    node: msgspec.inspect.Type, prefix: str = ""
+) -> Iterator[tuple[str, msgspec.inspect.Type]]:
+    """Yields every key of a schema, such as "arm.upper.length", with its type."""
     for option in node.types if isinstance(node, msgspec.inspect.UnionType) else [node]:
         for field in option.fields if isinstance(option, msgspec.inspect.StructType) else []:
-            yield prefix + field.name
-            yield from _dotted_keys(field.type, f"{prefix}{field.name}.")
+            yield prefix + field.name, field.type
+            yield from _fields(field.type, f"{prefix}{field.name}.")

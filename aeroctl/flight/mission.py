@@ -167,7 +167,7 @@ class TrackingMission(Script):
         if self.tracker.kernel.rang:
             self._notice_once("ringing", "flying at lower gains; give the arm's true stiffness")
         # The tracker also lists a stop, with its reason.
-        if faults := [Fault(name) for name in command.faults if name in FAULTS]:
+        if faults := [Fault(name, FAULTS[name].cause) for name in command.faults if name in FAULTS]:
             for fault in faults:
                 self.latch(fault)
             raise faults[0]

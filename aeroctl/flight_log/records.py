@@ -117,7 +117,7 @@ def _plain(source: object, names: tuple[str, ...]) -> dict[str, Any]:
 
 def _plain_observation(observation: Observation) -> dict[str, Any]:
     fields = _plain(observation, _OBSERVED)
-    kinds = [(_STORED_AS[type(each)], each) for each in observation.measurements]
+    kinds = [(_STORED_AS[type(each)], each) for each in observation.measurements or ()]
     fields["measurements"] = [kind(**_plain(each, kind.__struct_fields__)) for kind, each in kinds]
     return fields
 

@@ -9,7 +9,7 @@ from aeroctl.flight_log.records import Step
 from aeroctl.policy import Policy
 from aeroctl.tracker import Beam, Tracker
 
-TOLERANCE = 1e-9  # in SI units: only rounding
+TOLERANCE = 1e-7  # in SI units; a filter's first steps make a torque's rounding error about 1e-9
 
 
 @dataclass(frozen=True)

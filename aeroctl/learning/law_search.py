@@ -42,6 +42,7 @@ _MAX_LOG_RATIO = 2.5  # about 12 times, up or down
 _FIXED = (
     *("wind_share", "wind_smoothing", "ringing_limit", "disturbance_noise", "stamp_prior"),
     *("marker_stamp_prior", "tip_shift_prior", "tip_shift_drift", "zero_drift"),
+    *("tip_offset_prior", "tip_offset_drift"),
     *("pose_position_drift", "pose_attitude_drift", "pose_velocity_drift"),
 )
 _POSITION_SERVOS_ONLY = ("softening", "yaw_gain", "backlash_noise")

@@ -26,9 +26,14 @@ _MIN_THRUST_TO_WEIGHT = 1.3  # less leaves no thrust to steer with in wind
 _MAX_TOOL_OFFSET = 0.75  # of the fore link's length; more is probably in the wrong unit
 
 Output = Annotated[float, msgspec.Meta(ge=-1, le=1)]
-SmallAngle = Annotated[float, msgspec.Meta(ge=-0.2, le=0.2)]  # rad; more is probably in degrees
-SmallOffset = Annotated[float, msgspec.Meta(ge=-0.2, le=0.2)]  # m; more is probably in mm
-Stiffness = Annotated[float, msgspec.Meta(ge=5, le=10_000)]  # N m/rad
+SmallAngle = Annotated[float, msgspec.Meta(ge=-0.2, le=0.2, description="give rad, not degrees")]
+SmallOffset = Annotated[float, msgspec.Meta(ge=-0.2, le=0.2, description="give m, not mm")]
+MarkerNoise = Annotated[float, msgspec.Meta(gt=0, le=0.02, description="give m, not mm")]
+Stiffness = Annotated[float, msgspec.Meta(ge=5, le=10_000)]
+Stiffnesses = Annotated[
+    tuple[Stiffness, Stiffness, Stiffness],
+    msgspec.Meta(description="give three values in N m/rad, or leave it out for a rigid arm"),
+]
 
 
 class Base(Record, frozen=True):
@@ -97,11 +102,15 @@ class Arm(Record, frozen=True):
     backlash: Annotated[float, msgspec.Meta(ge=0, le=0.05)] = 0.0
     free_speed: Positive = 1e9
     load_friction: NonNegatives = (0.0, 0.0, 0.0)
-    stiffness: tuple[Stiffness, Stiffness, Stiffness] | None = None  # None is a rigid arm
-    stiffness_tolerance: Annotated[float, msgspec.Meta(ge=0, le=0.6)] = 0.3
+    stiffness: Stiffnesses | None = None
+    stiffness_tolerance: Annotated[
+        float, msgspec.Meta(ge=0, le=0.6, description="give a share, not per cent")
+    ] = 0.3
     spring_damping: Annotated[float, msgspec.Meta(ge=0, le=0.01)] = 0.0008
     encoder_offsets: tuple[SmallAngle, SmallAngle, SmallAngle] = (0.0, 0.0, 0.0)
-    zero_tolerance: Annotated[float, msgspec.Meta(ge=0, le=0.05)] = 0.0
+    zero_tolerance: Annotated[
+        float, msgspec.Meta(ge=0, le=0.05, description="give rad, not degrees")
+    ] = 0.0
     mount_offset: tuple[SmallOffset, SmallOffset] = (0.0, 0.0)
     mount_tilt: tuple[SmallAngle, SmallAngle] = (0.0, 0.0)
 
@@ -156,10 +165,14 @@ class Sensors(Record, frozen=True):
     body_rate: Positive
     joint_rate: Positive
     joint_steps: Annotated[int, msgspec.Meta(gt=0, le=1 << 30)]
-    marker_position: Positive = 0.0005
-    marker_attitude: Positive = 0.001
-    tip_marker: Positive = 0.0003
-    marker_delay: Annotated[float, msgspec.Meta(ge=-0.02, le=0.1)] = 0.0
+    marker_position: MarkerNoise = 0.0005
+    marker_attitude: Annotated[
+        float, msgspec.Meta(gt=0, le=0.03, description="give rad, not degrees")
+    ] = 0.001
+    tip_marker: MarkerNoise = 0.0003
+    marker_delay: Annotated[float, msgspec.Meta(ge=-0.02, le=0.1, description="give s, not ms")] = (
+        0.0
+    )
     accelerometer: Positive = 0.3
     gyroscope: Positive = 0.01
 

@@ -56,6 +56,7 @@ class Simulation:
     @contextlib.contextmanager
     def connect(self, subject: Tracker | Robot) -> Iterator[Connection]:
         """Starts a simulator that suits this tracker's flight, or this robot's bench run."""
+        from aeroctl.sim.conditions import warn_if_windier
         from aeroctl.sim.sitl.in_memory import MemoryTransport, SimulatedClock
         from aeroctl.sim.sitl.scene import Scene
         from aeroctl.sim.sitl.world import World
@@ -67,6 +68,8 @@ class Simulation:
             self._vehicle(robot), self.condition, self.seed, faults, **place, mocap=self.mocap
         )
         scene.check()
+        if isinstance(subject, Tracker):
+            warn_if_windier(self.condition, subject.route.wind.speed)
         if robot.mocap:  # the simulator lays its floor to suit the curve
             robot = replace(robot, mocap=replace(robot.mocap, floor=scene.start[2]))
         if self.real_time:

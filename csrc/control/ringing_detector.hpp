@@ -35,7 +35,9 @@ class RingingDetector {
     const double weight = std::min(1.0, robot_.period / kAveragingTime);
     const Vec3 step = torque - torque_.value_or(torque);
     torque_ = torque;
-    explained_ += weight * ((kModelMargin * step.cwiseProduct(response_)).cwiseAbs2() - explained_);
+    age_ += dt;
+    const double margin = age_ < kStartTime ? kStartMargin : kModelMargin;
+    explained_ += weight * ((margin * step.cwiseProduct(response_)).cwiseAbs2() - explained_);
     chatter_ +=
         robot_.period / kChatterTime * ((step / chatter_limit_).cwiseAbs2().cwiseMin(1) - chatter_);
     quiet_for_ -= dt;
@@ -50,7 +52,7 @@ class RingingDetector {
     }
     if (mean_square_.maxCoeff() < 1 && chatter_.maxCoeff() < kMaxChatter) return;
     persists_ = gain_scale_ == kMinGainScale;
-    gain_scale_ = std::max(kMinGainScale, std::min(kFirstGainScale, kStep * gain_scale_));
+    gain_scale_ = gain_scale_ < 1 ? kMinGainScale : kFirstGainScale;
     mean_square_.setZero();
     chatter_.setZero();
     quiet_for_ = kDecayTime;
@@ -60,14 +62,16 @@ class RingingDetector {
   static constexpr double kNoiseSigmas = 5;    // of a rate's noise, twice its second difference's
   static constexpr double kRattle = 0.4;       // of the gears' play a period, as they knock
   static constexpr double kFloorShare = 0.25;  // of the limit
-  static constexpr double kModelMargin = 1.5;  // factor, for other postures and quicker servos
-  static constexpr double kChatterTime = 1;    // s, which is longer than the jolt of a start
-  static constexpr double kMaxChatter = 0.55;  // mean square, as a share of the limit's
+  // Factors on the swing that the torque explains. A filter that has just started jolts the arm.
+  static constexpr double kModelMargin = 1.1;
+  static constexpr double kStartMargin = 1.6;
+  static constexpr double kStartTime = 0.6;       // s
+  static constexpr double kChatterTime = 1;       // s, which is longer than the jolt of a start
+  static constexpr double kMaxChatter = 0.55;     // mean square, as a share of the limit's
   static constexpr double kAveragingTime = 0.12;  // s
   static constexpr double kMaxSquare = 3;         // so that one knock on a stop does not count
   static constexpr double kDecayTime = 0.25;      // s for the ringing to die down after a change
-  static constexpr double kFirstGainScale = 0.5;
-  static constexpr double kStep = 0.66;  // the factor for each time after the first
+  static constexpr double kFirstGainScale = 0.4;
   static constexpr double kMinGainScale = 0.25;
 
   const Robot& robot_;
@@ -80,7 +84,7 @@ class RingingDetector {
   std::optional<Vec3> torque_;
   Vec3 rates_ = Vec3::Constant(std::nan("")), changes_ = rates_;
   Vec3 mean_square_ = Vec3::Zero();
-  double quiet_for_ = 0;
+  double age_ = 0, quiet_for_ = 0;  // s
   double gain_scale_ = 1;
   bool persists_ = false;
 };

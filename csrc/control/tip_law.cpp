@@ -26,7 +26,7 @@ TipLaw::TipLaw(const Model& model, const SpringRegulator& regulator, const State
   const Mat3 rotation = state.attitude.toRotationMatrix();
   const Matrix<3, 9> tip_jacobian = rotation.lazyProduct(dynamics.tip_jacobian);
   jacobian = tip_jacobian.rightCols<3>();
-  tip = state.position + rotation * dynamics.tip;
+  tip = state.position + rotation * (dynamics.tip + state.tip_offset);
   error = tip - target.position;
   velocity_error = state.velocity + tip_jacobian.middleCols<3>(3) * state.body_rates +
                    jacobian * state.joint_rates - target.velocity;

@@ -5,7 +5,7 @@
 
 namespace aeroctl {
 
-constexpr int kMaxStates = 72;
+constexpr int kMaxStates = 78;
 // Matrices are worked on in tiles of 6x3, which is as large as fits in registers. Eigen's own
 // products are a few times slower at these sizes.
 constexpr int kTileRows = 6;

@@ -171,13 +171,18 @@ Filter::Update::Update(Filter& filter, int first, int count) : filter_(filter), 
   }
 }
 
-double Filter::Update::variance_of(const VehicleVector& jacobian) const {
-  const int size = filter_.vehicle_states_;
+double Filter::Update::variance_of(const VehicleVector& jacobian,
+                                   std::initializer_list<OwnDerivative> own) const {
+  const int size = filter_.covariance_.size();
+  StateVector row = StateVector::Zero();
+  row.head(filter_.vehicle_states_) = jacobian.head(filter_.vehicle_states_);
+  for (const OwnDerivative& derivative : own) {
+    if (const int place = filter_.places_[first_own_ + derivative.state])
+      row[place] = derivative.value;
+  }
   double variance = 0;
   for (int index = 0; index < size; ++index) {
-    if (jacobian[index] == 0) continue;
-    variance +=
-        jacobian[index] * filter_.covariance_.values.col(index).head(size).dot(jacobian.head(size));
+    variance += row[index] * filter_.covariance_.values.col(index).head(size).dot(row.head(size));
   }
   return variance;
 }
@@ -289,9 +294,7 @@ void Filter::Update::correct() {
     const SensorState& state = (*filter_.sensor_states_)[index];
     double& estimate = filter_.sensor_estimates_[index];
     estimate = state.range.clamp(estimate + correction_[filter_.places_[index]]);
-    // The model needs the joints' biases too, because a servo goes by its own encoder.
-    const int joint = state.bias_of - I::kJoints;
-    if (joint >= 0 && joint < 3) filter_.state_.zero_errors[joint] = estimate;
+    if (state.copy_to) (filter_.state_.*state.copy_to)[state.element] = estimate;
   }
 }
 

@@ -86,7 +86,7 @@ class Filter::Update {
     return std::sqrt(filter_.covariance_.values.diagonal().segment<3>(index).maxCoeff());
   }
   // The variance of whatever has this Jacobian.
-  double variance_of(const VehicleVector& jacobian) const;
+  double variance_of(const VehicleVector& jacobian, std::initializer_list<OwnDerivative> own) const;
 
   // The Jacobian of the acceleration of the rate at `index`.
   VehicleVector acceleration_jacobian(int index) const {

@@ -32,7 +32,7 @@
 #include <optional>
 
 #include "estimation/clock.hpp"
-#include "geometry.hpp"
+#include "model/state.hpp"
 
 namespace aeroctl {
 
@@ -47,6 +47,9 @@ struct SensorState {
   double drift = 0;  // standard deviation over kNoiseInterval
   Range range{0, 0};
   int bias_of = -1;  // the vehicle's state that the sensor reads too high by this, if any
+  // If the model needs the estimate too, it is copied to this element of the State.
+  Vec3 State::* copy_to = nullptr;
+  int element = 0;
 };
 
 template <class Reading>

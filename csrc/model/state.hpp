@@ -27,13 +27,15 @@ struct State {
   // Parameters: how this vehicle differs from its robot file.
   Vec3 friction_scale = Vec3::Ones(), servo_gain = Vec3::Ones(), compliance_scale = Vec3::Ones();
   Vec3 zero_errors = Vec3::Zero();  // what each encoder reads at zero
+  Vec3 tip_offset = Vec3::Zero();   // body frame: from the model's tip to the true one
   double payload = 0;               // kg at the tip, beyond the tool
   double inertia_scale = 1, moment_gain = 1;
 };
 
 // The tip in the world frame.
 inline Vec3 tip_of(const Robot& robot, const State& state) {
-  return state.position + state.attitude * tip_of(robot, ArmAxes(robot, state.joints));
+  return state.position +
+         state.attitude * (tip_of(robot, ArmAxes(robot, state.joints)) + state.tip_offset);
 }
 
 // The force and the moment on the base from the rotors and the disturbances, in the body frame.

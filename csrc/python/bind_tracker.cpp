@@ -65,6 +65,7 @@ Observation observation_from(const py::tuple& fields) {
                                   reading<3>(fields[4], "position"), attitude_from(fields[5]),
                                   reading<3>(fields[6], "velocity"),
                                   reading<3>(fields[7], "body_rates")});
+  if (fields[8].is_none()) return observation;
   if (!py::isinstance<py::list>(fields[8]) && !py::isinstance<py::tuple>(fields[8])) {
     throw py::value_error("measurements must be a list");
   }
@@ -144,22 +145,22 @@ py::dict estimate_of(const Tracker& tracker) {
   const State& state = estimate.filter.state();
   const double* pose = estimate.own<AutopilotPose>();
   using namespace py::literals;
-  return py::dict("payload"_a = state.payload, "friction_scale"_a = array_of(state.friction_scale),
-                  "servo_gain"_a = array_of(state.servo_gain),
-                  "inertia_scale"_a = state.inertia_scale,
-                  "stamp_error"_a = pose[AutopilotPose::kStampError],
-                  "body_rate_delay"_a = pose[AutopilotPose::kBodyRateDelay],
-                  "joint_rate_delay"_a = estimate.own<JointEncoders>()[JointEncoders::kRateDelay],
-                  "velocity_bias"_a = array_of(Vec3(pose + AutopilotPose::kVelocityBias)),
-                  "position_error"_a = array_of(Vec3(pose + AutopilotPose::kPositionError)),
-                  "attitude_error"_a = array_of(Vec3(pose + AutopilotPose::kAttitudeError)),
-                  "zero_errors"_a = array_of(state.zero_errors),
-                  "stiffness_scale"_a = array_of(Vec3(state.compliance_scale.cwiseInverse())),
-                  "base_marker_delay"_a = BaseMarker::stamp_error(estimate.own<BaseMarker>()),
-                  "tip_marker_delay"_a = TipMarker::stamp_error(estimate.own<TipMarker>()),
-                  "imu_delay"_a = Imu::stamp_error(estimate.own<Imu>()),
-                  "accelerometer_bias"_a = array_of(Vec3(estimate.own<Imu>() + Imu::kForceBias)),
-                  "noise_correlation"_a = estimate.statistics<AutopilotPose>().noise_correlation);
+  return py::dict(
+      "payload"_a = state.payload, "friction_scale"_a = array_of(state.friction_scale),
+      "servo_gain"_a = array_of(state.servo_gain), "inertia_scale"_a = state.inertia_scale,
+      "stamp_error"_a = pose[AutopilotPose::kStampError],
+      "body_rate_delay"_a = pose[AutopilotPose::kBodyRateDelay],
+      "joint_rate_delay"_a = estimate.own<JointEncoders>()[JointEncoders::kRateDelay],
+      "velocity_bias"_a = array_of(Vec3(pose + AutopilotPose::kVelocityBias)),
+      "position_error"_a = array_of(Vec3(pose + AutopilotPose::kPositionError)),
+      "attitude_error"_a = array_of(Vec3(pose + AutopilotPose::kAttitudeError)),
+      "tip_offset"_a = array_of(state.tip_offset), "zero_errors"_a = array_of(state.zero_errors),
+      "stiffness_scale"_a = array_of(Vec3(state.compliance_scale.cwiseInverse())),
+      "base_marker_delay"_a = BaseMarker::stamp_error(estimate.own<BaseMarker>()),
+      "tip_marker_delay"_a = TipMarker::stamp_error(estimate.own<TipMarker>()),
+      "imu_delay"_a = Imu::stamp_error(estimate.own<Imu>()),
+      "accelerometer_bias"_a = array_of(Vec3(estimate.own<Imu>() + Imu::kForceBias)),
+      "noise_correlation"_a = estimate.statistics<AutopilotPose>().noise_correlation);
 }
 
 py::array_t<float> array_of(const Window& window) {

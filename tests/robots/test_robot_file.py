@@ -32,6 +32,11 @@ def test_init_writes_a_commented_copy_and_replaces_nothing(tmp_path, like):
         ("lead_time = 0.0", "zzz = 0", "the keys there are standoff, offset"),
         ("mass = 2.2", "mass = 2,2", "'mass = 2,2.*decimal points"),
         ("\noffset = [0.0,", "\noffset = [50,", "in metres"),
+        ("# stiffness = [100.0,", "stiffness = [0,", "N m/rad, or leave it out"),
+        ("# stiffness = [100.0, 100.0, 60.0]", "stiffness = 100", "three values"),
+        ("# mount_tilt = [0.0,", "mount_tilt = [1,", "not degrees"),
+        ("# tip_marker = 0.0003", "tip_marker = 0.3", "not mm"),
+        ("[sensors]", '[mocap]\nbody = "a"\naxes = ["X", "y", "z"]\n[sensors]', "one of '-x', "),
     ],
 )
 def test_a_slip_in_a_robot_file_is_explained(tmp_path, old, new, message):

@@ -118,11 +118,9 @@ def test_a_flight_log_gives_the_same_report(stored, run_json, tmp_path):
     assert "Flight: seam" in (tmp_path / "a.html").read_text()
 
 
-def test_a_flight_log_replays_to_its_end(stored, capsys):
-    # Its exit status is not checked: only the same release and processor round the same way.
-    main(["replay", str(stored.folder / "flight.mcap"), "--json"])
-    steps = json.loads(capsys.readouterr().out)["steps"]
-    assert steps == stored.expected["flight"]["entries"]["Step"]
+def test_a_flight_log_replays_to_its_end(stored, run_json):
+    replayed = run_json("replay", stored.folder / "flight.mcap")
+    assert replayed["matching"] == stored.expected["flight"]["entries"]["Step"]
 
 
 def test_a_bench_log_gives_the_same_fit(stored, run_json):

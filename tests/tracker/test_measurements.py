@@ -2,15 +2,18 @@
 
 import itertools
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from drifting import DriftingAutopilot
-from flying import SHORT, episode, fly_until
+from flying import ROBOT, SHORT, amended, episode, fly_until
 
 import aeroctl
 from aeroctl.measurements import Imu, MarkerPose, TipPosition
-from aeroctl.sim.conditions import SENSORS
+from aeroctl.sim.conditions import SENSORS, draw_condition
+from aeroctl.sim.episode import Episode
+from aeroctl.sim.physics.plant import Hover
 
 
 def sensed(sensors=SENSORS, curve="wave", robot="flexible", **changes):
@@ -74,6 +77,19 @@ def test_a_tip_marker_alone_takes_out_the_poses_drift():
         errors.append(result.score.mean_error_m)
     assert errors[0] > 0.008
     assert errors[1] < 0.001
+
+
+@pytest.mark.parametrize("sensors", [("tip",), SENSORS])
+@pytest.mark.parametrize(
+    ("key", "value"), [("tool.offset", (0.03, 0, 0)), ("arm.mount_height", 0.13)]
+)
+def test_a_tip_marker_takes_out_wrong_dimensions(key, value, sensors):
+    tracker = aeroctl.Tracker(SHORT, robot="flexible", beam="nominal")
+    start = Hover(tracker.route.staging_point, tracker.route.yaw[0], np.array(ROBOT.arm.stow))
+    condition = replace(draw_condition("field", np.random.default_rng(0)), sensors=sensors)
+    result = Episode(tracker, condition, 0, start, amended(tracker.robot, key, value)).fly()
+    assert result.completed
+    assert result.score.mean_error_m < 0.0007
 
 
 @pytest.mark.parametrize("delay", [-0.008, 0.03])

@@ -23,7 +23,7 @@ struct JointEncoders : KeepsNewest {
     constexpr Range kDelayRange{-0.005, 0.025};  // s
     constexpr Range kZeroRange{-0.1, 0.1};       // rad
     const auto zero = [&](int joint) {
-      return SensorState{0, 0, kZeroRange, ErrorIndex::kJoints + joint};
+      return SensorState{0, 0, kZeroRange, ErrorIndex::kJoints + joint, &State::zero_errors, joint};
     };
     return {{{kDelayPriorScale * model.tuning().delay_prior, kDelayDrift, kDelayRange},
              zero(0),
