@@ -36,10 +36,13 @@ class JointLaw {
     const Vec3 inertia = dynamics.joint_response().diagonal().cwiseInverse();
     const Vec3 proportional =
         kStiffness * clamped(target.position - angles, Vec3::Constant(kMaxError));
-    // Springs need a softer law that does not answer to their ringing.
-    const double gain_scale =
-        std::min(ringing_.gain_scale(), robot_.springs ? kSpringGainScale : 1);
-    const double blend = gain_scale < 1 ? std::min(1.0, dt * gain_scale * kRateCutoff) : 1;
+    // Springs need a softer law that does not answer to their ringing. It is not as soft as the tip
+    // law's, because it has no estimate of the payload to go by.
+    const bool springy = robot_.springs || ringing_.gain_scale() < 1;
+    const double gain_scale = springy ? kSpringGainScale : 1;
+    const double cutoff =
+        kRateCutoff * std::min(gain_scale, kCutoffPerGain * ringing_.gain_scale());
+    const double blend = springy ? std::min(1.0, dt * cutoff) : 1;
     rate_error_ += blend * (target.velocity - rates - rate_error_);
     const Vec3 acceleration =
         target.acceleration + gain_scale * (proportional + kDamping * rate_error_);
@@ -70,7 +73,8 @@ class JointLaw {
   static constexpr double kStowPush = 0.11;       // share of the torque limit
   static constexpr double kFrictionWidth = 0.05;  // rad/s over which friction changes sign
   static constexpr double kSpringGainScale = 0.5;
-  static constexpr double kRateCutoff = 60;  // rad/s, times the gain scale
+  static constexpr double kRateCutoff = 60;       // rad/s, times the gain scale
+  static constexpr double kCutoffPerGain = 1.25;  // so that a second ringing lowers the cutoff
 
   const Robot& robot_;
   const RingingDetector& ringing_;
