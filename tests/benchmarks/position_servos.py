@@ -66,7 +66,8 @@ class Rival(NamedTuple):
                 tip = attitude.apply(kernel.target(delay + self.lead)[0] - base, inverse=True)
                 sag = self.gravity_share * compliance * state["holding_torque"]
                 zeros = kernel.estimate["zero_errors"] + robot.arm.encoder_offsets
-                command.goal_angles = workspace.joints_for(tip) + sag + zeros
+                offset = kernel.estimate["tip_offset"]
+                command.goal_angles = workspace.joints_for(tip - offset) + sag + zeros
                 kernel.overrule(command.arm)
             return command
 
