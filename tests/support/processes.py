@@ -4,6 +4,7 @@ The link runs through a relay here, which notes what PX4 is sent and when.
 """
 
 import contextlib
+import gc
 import math
 import os
 import re
@@ -154,6 +155,9 @@ def fly_and_fail(folder, failure, moment, *, link="udp", condition="gusty", seed
     ports = ["--listen", "127.0.0.1:0", "--arm", "127.0.0.1:0", *["--mocap=127.0.0.1:0"] * mocap]
     piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with contextlib.ExitStack() as stack:
+        # The relay runs in this process, where a full collection would stall the link.
+        gc.disable()
+        stack.callback(gc.enable)
         sim = stack.enter_context(subprocess.Popen([*AEROCTL, "sim", *scene, *ports], **piped))
         stack.callback(sim.terminate)
         address, *arm = sim.stdout.readline().split("CURVE")[1].split()
